@@ -1,0 +1,1 @@
+"""A fast, calibrated second opinion on short exons and splicing enhancers."""

@@ -1,0 +1,1 @@
+"""Coding potential: Z-curve features and kernel PLS (Song et al. 2012)."""

@@ -1,0 +1,1 @@
+"""Candidate exons, their evidence and their probability."""

@@ -1,0 +1,1 @@
+"""The commands: cut the genome into chunks, run the models, write the results."""

@@ -1,0 +1,1 @@
+"""Splice sites and exonic enhancers: the oligo kernel and its folded tables (Mersch et al. 2008)."""

@@ -1,0 +1,1 @@
+"""From a genome and its genes to a model."""
