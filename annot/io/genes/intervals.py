@@ -1,0 +1,69 @@
+"""Interval routines for gene models.
+
+A *key* packs an owner (a sequence or a transcript) above a coordinate, so that one sorted array serves all.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from annot.arrays import Array
+
+Interval = tuple[int, int]
+
+SHIFT = 33
+MASK = (1 << SHIFT) - 1
+
+
+def merge_keys(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """Sorted, with those that overlap or touch joined."""
+    order = np.argsort(starts, kind="stable")
+    starts, reach = starts[order], np.maximum.accumulate(ends[order])
+    is_first = np.ones(len(starts), bool)
+    is_first[1:] = starts[1:] > reach[:-1]
+    return starts[is_first], reach[np.roll(is_first, -1)]
+
+
+def expand(firsts: Array, lasts: Array) -> tuple[Array, Array]:
+    """Every (i, j) with firsts[i] <= j < lasts[i], in order."""
+    counts = np.maximum(lasts - firsts, 0)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]
+
+
+def overlaps(starts: Array, ends: Array, reach: Array, lefts: Array, rights: Array) -> tuple[Array, Array]:
+    """Every overlapping (query, interval). `starts` is sorted; `reach` is the running maximum of `ends`."""
+    queries, found = expand(np.searchsorted(reach, lefts, "right"), np.searchsorted(starts, rights))
+    keep = (ends[found] > lefts[queries]) & (lefts < rights)[queries]
+    return queries[keep], found[keep]
+
+
+def merged(intervals: Iterable[Interval]) -> list[Interval]:
+    """`merge_keys` for one transcript, where arrays cost more than they save."""
+    joined: list[Interval] = []
+    for start, end in sorted(intervals):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def spliced_slice(pieces: Sequence[Interval], strand: int, first: int, last: int) -> list[Interval]:
+    """Where bases `first` to `last` of the joined pieces, counted 5′ to 3′, lie. Left to right."""
+    found = []
+    for start, end in pieces[::strand]:
+        low, high = max(first, 0), min(last, end - start)
+        if low < high:
+            found.append((start + low, start + high) if strand > 0 else (end - high, end - low))
+        first, last = first - (end - start), last - (end - start)
+    return found[::strand]
+
+
+def phases_along(pieces: Sequence[Interval], strand: int, first_phase: int) -> list[int]:
+    """The GFF phase of each piece, left to right, given that of the 5′ one."""
+    phases = []
+    for start, end in pieces[::strand]:
+        phases.append(first_phase)
+        first_phase = (first_phase - (end - start)) % 3
+    return phases[::strand]
