@@ -7,6 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import pysam
+from pysam.utils import SamtoolsError
 
 from annot.errors import AnnotError
 from annot.io.genome_text import read_pieces
@@ -57,7 +58,7 @@ def _index_in_place(path: Path, folder: Path) -> bool:
     verbosity = pysam.set_verbosity(0)
     try:
         pysam.faidx(str(path.absolute()), "--fai-idx", str(folder / FAI), "--gzi-idx", str(folder / GZI))
-    except pysam.SamtoolsError:
+    except SamtoolsError:
         return False
     finally:
         pysam.set_verbosity(verbosity)

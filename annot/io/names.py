@@ -14,10 +14,11 @@ from annot.io.text import PathLike, excerpt, open_text
 class NameMatcher:
     """Tries the name itself, the alias file, a `chr` more or less, then the whole FASTA header."""
 
-    def __init__(self, genome: Genome, aliases: PathLike | None = None) -> None:
+    def __init__(self, genome: Genome, aliases: PathLike | None = None, *, quiet: bool = False) -> None:
         self._genome = genome
         self._resolved: dict[str, str | None] = {}
         self._aliases = self._read_aliases(aliases) if aliases else {}
+        self._quiet = quiet
         self.notice = ""
 
     def resolve(self, name: str) -> str | None:
@@ -30,7 +31,7 @@ class NameMatcher:
                 or self._by_short_name.get(_short_name(name))
                 or self._by_header.get(_joined(name))
             )
-            if match and not self.notice:
+            if match and not (self.notice or self._quiet):
                 self.notice = (
                     f"Sequence names differ from the genome's: reading {excerpt(name)} as {excerpt(match)}, "
                     "and others likewise."

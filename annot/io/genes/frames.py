@@ -7,6 +7,7 @@ MIN_INFERRED_CODONS = 30
 
 _STOPS = ("TAA", "TAG", "TGA")
 _TO_FIRST_STOP = re.compile("(?:(?!T(?:AA|AG|GA))...)*+")
+_TO_FIRST_STOP_OR_GAP = re.compile("(?:(?!T(?:AA|AG|GA))[ACGT]{3})*+")
 _TO_FIRST_START = re.compile("(?:(?!ATG)...)*+")
 
 
@@ -71,8 +72,8 @@ def best_open_frame(spliced: str) -> tuple[int, int] | None:
     for phase in range(3):
         start = phase
         while start + 3 <= len(spliced):
-            stop = _skip_codons(_TO_FIRST_STOP, spliced, start)
-            end = stop + 3 if stop + 3 <= len(spliced) else stop
+            stop = _skip_codons(_TO_FIRST_STOP_OR_GAP, spliced, start)
+            end = stop + 3 if spliced.startswith(_STOPS, stop) else stop
             if end - start > best[1] - best[0]:
                 first = _skip_codons(_TO_FIRST_START, spliced, start, stop)
                 if start == phase and first - start > stop - first:  # Too late to be this gene's start.

@@ -14,7 +14,7 @@ import numpy as np
 
 from annot.arrays import Array
 from annot.cache import cache_folder
-from annot.io.cached import cached_folder
+from annot.io.cached import cached_folder, fingerprint
 from annot.io.genes import table
 from annot.io.genes.intervals import MASK, SHIFT, overlaps
 from annot.io.genes.source import Source, rereadable_path, save_stream
@@ -73,7 +73,7 @@ class GeneModels:
         self._is_new = False
         if given := rereadable_path(source):
             self.path: Path | None = given.absolute()
-            self.source = Source(self.path, str(given))
+            self.source = Source(self.path, str(given), fingerprint(given))
             inputs = [given, genome.path, *filter(None, [self.aliases])]
             self._folder = cached_folder("genes", inputs, self._build, recipe=_reader_code())
         else:

@@ -61,8 +61,8 @@ _PLAIN_TRANSCRIPT_ID = re.compile(
 )
 
 
-def read_rows(source: Source, comments: list[str] | None = None) -> Iterator[Row]:
-    """Every feature row, checked. Comment lines are added to `comments`."""
+def read_rows(source: Source) -> Iterator[Row]:
+    """Every feature row, checked."""
     count = 0
     for number, line in enumerate(source.lines(), 1):
         try:
@@ -85,8 +85,6 @@ def read_rows(source: Source, comments: list[str] | None = None) -> Iterator[Row
         elif line.startswith("##FASTA") or (count and line[0] == ">"):
             return
         elif line[0] == "#" or line.startswith(("track ", "browser ")):
-            if comments is not None:
-                comments.append(line)
             continue
         else:
             try:
@@ -184,9 +182,12 @@ def is_gene(kind: str) -> bool:
     return kind.lower() in ("gene", "pseudogene", "ncrna_gene", "transposable_element_gene")
 
 
+def is_transcript(kind: str) -> bool:
+    return kind.lower().endswith(("transcript", "rna"))
+
+
 def own_label(kind: str, attributes: Attributes) -> str:
     """The name by which other rows refer to this one."""
     if is_gene(kind):
         return first_value(attributes, "ID", "gene_id", BARE)
-    is_transcript = kind.lower().endswith(("transcript", "rna"))
-    return first_value(attributes, "ID", *(("transcript_id", BARE) if is_transcript else ()))
+    return first_value(attributes, "ID", *(("transcript_id", BARE) if is_transcript(kind) else ()))

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from annot.errors import AnnotError
-from annot.io.text import open_text
+from annot.io.cached import fingerprint
+from annot.io.text import display_name, open_text
 
 
 class Source(NamedTuple):
@@ -15,8 +16,11 @@ class Source(NamedTuple):
 
     file: Path
     name: str
+    content: str  # Its fingerprint when it was first read.
 
     def lines(self) -> Iterator[str]:
+        if fingerprint(self.file) != self.content:
+            raise AnnotError(f"{self.name} changed during the run: run again.")
         return _stored_lines(self.file) if _is_database(self.file) else open_text(self.file)
 
 
@@ -33,7 +37,7 @@ def save_stream(source: Any, file: Path) -> Source:
     is_database = hasattr(source, "all_features")
     with file.open("w", encoding="utf-8") as copy:
         copy.writelines(_database_lines(source) if is_database else open_text(source))
-    return Source(file, "the gffutils database" if is_database else "standard input")
+    return Source(file, "the gffutils database" if is_database else display_name(source), fingerprint(file))
 
 
 def _is_database(path: Path) -> bool:
