@@ -18,6 +18,11 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose float sums may be reordered into vector lanes. The order is fixed once compiled."""
+    return _compile(function, fastmath={"reassoc", "contract", "nnan", "nsz"})
+
+
 def inlined(function: Function) -> Function:
     """A small helper for kernels; inlining spares the reference counting of its array arguments."""
     return _compile(function, inline="always")

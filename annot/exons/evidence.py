@@ -1,0 +1,185 @@
+"""What a candidate's own sequence and flanks say about it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from annot.arrays import Array, require_array
+from annot.coding.fragments import FragmentModel
+from annot.compiled import kernel
+from annot.composition import COMPOSITION, Repeats
+from annot.exons.candidates import INITIAL, LONGEST, MARKOV_UNIT, TERMINAL, Pieces, Proposer
+from annot.strand import HEXAMERS, Strand
+
+# The hexamer table has a row for each codon position, then one for each of these stretches of flank.
+UPSTREAM = ((-130, -55), (-55, -10))  # from the piece's start
+DOWNSTREAM = ((6, 45), (45, 120))  # from its end
+TABLE_ROWS = 3 + len(UPSTREAM) + len(DOWNSTREAM)
+BODY_REACH = 99  # the table reads this far into a long exon from each end
+_CONTRAST = 45  # bases of flank that are read as if the exon went on
+_SURROUNDINGS = 240
+
+_HEXAMER_COLUMNS = (
+    "markov", "frame_1", "frame_2", "antisense", "antisense_best", "first_codons", "last_codons",
+    "upstream_coding", "downstream_coding", "body", "enhancers", "silencers", "upstream", "downstream",
+)  # fmt: skip
+COLUMNS = (
+    *("initial", "terminal", "phase_0", "next_phase_0", "symmetric", "log_length", "tiny", "length_prior"),
+    *(
+        "acceptor",
+        "branch",
+        "tract",
+        "acceptor_gate",
+        "donor",
+        "donor_exon",
+        "donor_intron",
+        "donor_gate",
+        "start",
+    ),
+    *("kpls", "markov_per_base", "open_before", "open_after"),
+    *_HEXAMER_COLUMNS,
+    *(f"{place}{name}" for place in ("", "upstream_", "downstream_") for name in COMPOSITION),
+)
+
+
+@dataclass(frozen=True)
+class Witness:
+    """The tables that are fitted to individual exons, and so are cross-fitted in training."""
+
+    proposer: Proposer
+    hexamers: Array  # real exons against the candidates that look most like them
+
+    def __post_init__(self) -> None:
+        require_array("the exon hexamer table", self.hexamers, np.float32, TABLE_ROWS, HEXAMERS + 1)
+
+    @cached_property
+    def _antisense_markov(self) -> Array:
+        """[p, h]: the chain's score of h's reverse complement, where the codons coincide with ours."""
+        letters = np.indices((4,) * 6).reshape(6, -1)
+        complements = np.append(np.ravel_multi_index(tuple(3 - letters[::-1]), (4,) * 6), HEXAMERS)
+        return np.ascontiguousarray(self.proposer.markov[[0, 2, 1]][:, complements])
+
+    def evidence(self, strand: Strand, pieces: Pieces, fragments: FragmentModel, repeats: Repeats) -> Array:
+        """A row of COLUMNS for each piece."""
+        starts, ends, phases, kinds = pieces
+        proposer, lengths, sense_ends = self.proposer, ends - starts, pieces.sense_ends
+        initial, terminal = (kinds & INITIAL) > 0, kinds >= TERMINAL
+        acceptor = proposer.acceptor.part_scores(strand, starts)
+        donor = proposer.donor.part_scores(strand, ends)
+        kpls = fragments.logits(strand.bases, starts + phases, sense_ends)
+        before, after = strand.enclosing_barriers(starts + phases)
+        sums = _hexamer_sums(
+            strand.hexamers,
+            starts,
+            sense_ends,
+            phases,
+            proposer.markov,
+            self._antisense_markov,
+            self.hexamers,
+        )
+        columns = [
+            initial, terminal, phases == 0, pieces.next_phases == 0, lengths % 3 == 0, np.log(lengths),
+            np.exp(-lengths / 15), proposer.length_prior[kinds, np.minimum(lengths, LONGEST)],
+            *(~initial * x for x in (_total(acceptor), *acceptor.T[:2], _floored(proposer.acceptor.gate_scores(strand, starts)))),
+            *(~terminal * x for x in (_total(donor), *donor.T[:2], _floored(proposer.donor.gate_scores(strand, ends)))),
+            initial * proposer.start.scores(strand, starts),
+            np.nan_to_num(kpls), sums[:, 0] / (lengths + 20),
+            np.log(np.clip(starts - before, 3, 240)), np.log(np.clip(after - ends, 3, 240)),
+            *_compress(sums).T,
+            *repeats.composition(strand, starts, sense_ends).T,
+            *repeats.composition(strand, starts - _SURROUNDINGS, starts - 24).T,
+            *repeats.composition(strand, ends + 12, ends + _SURROUNDINGS - 12).T,
+        ]  # fmt: skip
+        return np.ascontiguousarray(np.array(columns, np.float32).T)
+
+
+def _total(parts: Array) -> Array:
+    return np.asarray(parts[:, 0] + parts[:, 1] + parts[:, 2])
+
+
+def _floored(gate_scores: Array) -> Array:
+    return np.asarray(np.maximum(gate_scores, -10))
+
+
+def _compress(sums: Array) -> Array:
+    """Keeps the sums over long exons in the range that the network has seen."""
+    return np.asarray(sums / np.sqrt(1 + np.abs(sums) / 8))
+
+
+@kernel
+def table_cells(hexamers: Array, start: int, end: int, phase: int, cells: Array) -> tuple[int, int, int]:
+    """Fill `cells` with the flat indexes that a piece reads; return where body, upstream and downstream end."""
+    count = 0
+    row = (3 - phase) % 3
+    position = start
+    while position < end - 5:
+        cells[np.uint64(count)] = row * (HEXAMERS + 1) + hexamers[np.uint64(position)]
+        count += 1
+        row = row + 1 if row < 2 else 0
+        position += 1
+        if count == BODY_REACH:
+            position += max(end - 5 - position - BODY_REACH + 2, 0) // 3 * 3
+    body = upstream = count
+    for flank, (first, last) in enumerate(UPSTREAM + DOWNSTREAM):
+        edge = start if flank < len(UPSTREAM) else end
+        for offset in range(last - first):
+            cells[np.uint64(count + offset)] = (3 + flank) * (HEXAMERS + 1) + hexamers[
+                np.uint64(edge + first + offset)
+            ]
+        count += last - first
+        upstream = count if flank < len(UPSTREAM) else upstream
+    return body, upstream, count
+
+
+MOST_CELLS = 2 * BODY_REACH + sum(last - first for first, last in UPSTREAM + DOWNSTREAM)
+
+
+@kernel
+def _chain(hexamers: Array, first: int, last: int, codon: int, markov: Array) -> float:
+    """The chain's score of the hexamers that start in [first, last), in the frame of `codon`."""
+    total = 0
+    row = (first - codon) % 3
+    for position in range(first, last):
+        total += markov[np.uint64(row), hexamers[np.uint64(position)]]
+        row = row + 1 if row < 2 else 0
+    return total * MARKOV_UNIT
+
+
+@kernel
+def _hexamer_sums(
+    hexamers: Array, starts: Array, ends: Array, phases: Array, markov: Array, antisense: Array, table: Array
+) -> Array:
+    sums = np.empty((len(starts), len(_HEXAMER_COLUMNS)), np.float32)
+    cells = np.empty(MOST_CELLS, np.uint32)
+    flat = table.ravel()
+    # What a hexamer says in every frame alike is about splicing, not about the protein.
+    regulatory = (table[0] + table[1] + table[2]) / np.float32(3)
+    for row in range(len(starts)):
+        start, end, codon = starts[row], ends[row], starts[row] + phases[row]
+        best = -np.inf
+        for shift in range(3):
+            sums[row, shift] = _chain(hexamers, start, end - 5, codon + shift, markov)
+            sums[row, 3] = _chain(hexamers, start, end - 5, codon + 2 - shift, antisense)
+            best = max(best, sums[row, 3])
+        sums[row, 4] = best
+        sums[row, 5] = _chain(hexamers, start, min(start + 30, end - 5), codon, markov)
+        sums[row, 6] = _chain(hexamers, max(start, end - 35), end - 5, codon, markov)
+        sums[row, 7] = _chain(hexamers, start - _CONTRAST, start - 5, codon, markov)
+        sums[row, 8] = _chain(hexamers, end + 3, end + _CONTRAST, codon, markov)
+        body, upstream, downstream = table_cells(hexamers, start, end, phases[row], cells)
+        for column, first, last in ((9, 0, body), (12, body, upstream), (13, upstream, downstream)):
+            total = np.float32(0)
+            for cell in range(first, last):
+                total += flat[cells[np.uint64(cell)]]
+            sums[row, column] = total
+        enhancers = silencers = np.float32(0)
+        for position in range(start, end - 5):
+            weight = regulatory[hexamers[np.uint64(position)]]
+            enhancers += max(weight, np.float32(0))
+            silencers -= min(weight, np.float32(0))
+        sums[row, 10], sums[row, 11] = (
+            100 * enhancers / (end - start + 5),
+            100 * silencers / (end - start + 5),
+        )
+    return sums

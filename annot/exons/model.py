@@ -1,0 +1,101 @@
+"""From both strands of a sequence to candidate exons and their probabilities."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from annot.arrays import Array, require
+from annot.coding.fragments import FragmentModel
+from annot.compiled import kernel
+from annot.composition import Repeats
+from annot.dna import MARGIN
+from annot.exons import context, evidence
+from annot.exons.candidates import LONGEST, Pieces
+from annot.exons.evidence import Witness
+from annot.network import Network
+from annot.strand import Duplex
+
+ROUNDS = 3
+# No base further than this from a candidate affects whether it is called, or its probability.
+REACH = ROUNDS * context.REACH + LONGEST + MARGIN
+HOPELESS = -8.0  # log odds from which no context has been seen to rescue a candidate
+
+
+class Scored(NamedTuple):
+    """One strand's candidates, followed by any probes: pieces that are scored but affect no other."""
+
+    pieces: Pieces
+    candidates: int
+    evidence: Array
+    local_logits: Array  # from the piece's own evidence
+    logits: Array  # with rivals and neighbours
+
+
+@dataclass(frozen=True)
+class ExonModel:
+    witness: Witness
+    local: Network
+    rounds: tuple[Network, ...]  # each weighs the context that the round before gives
+    threshold: float
+
+    def __post_init__(self) -> None:
+        self.local.require_inputs(len(evidence.COLUMNS))
+        require(len(self.rounds) == ROUNDS, f"there must be {ROUNDS} rounds of context")
+        for network in self.rounds:
+            network.require_inputs(len(evidence.COLUMNS) + len(context.COLUMNS))
+        require(0 < self.threshold <= 1, "the exon threshold is no probability")
+
+    def score(
+        self,
+        duplex: Duplex,
+        fragments: FragmentModel,
+        repeats: Repeats,
+        probes: Mapping[int, Pieces] | None = None,
+    ) -> dict[int, Scored]:
+        scored = {}
+        for sign, strand in duplex.strands.items():
+            pieces, _ = self.witness.proposer.propose(strand)
+            candidates = len(pieces.starts)
+            pieces = pieces.extended(probes[sign]) if probes else pieces
+            rows = self.witness.evidence(strand, pieces, fragments, repeats)
+            scored[sign] = without_hopeless(pieces, candidates, rows, self.local(rows))
+        for network in self.rounds:
+            inputs = round_inputs(duplex, scored)
+            scored = {sign: one._replace(logits=network(inputs[sign])) for sign, one in scored.items()}
+        return scored
+
+
+def without_hopeless(pieces: Pieces, candidates: int, rows: Array, logits: Array) -> Scored:
+    kept = logits > HOPELESS
+    kept[candidates:] = True
+    return Scored(pieces.take(kept), int(kept[:candidates].sum()), rows[kept], logits[kept], logits[kept])
+
+
+def round_inputs(duplex: Duplex, scored: Mapping[int, Scored]) -> dict[int, Array]:
+    pieces = {sign: one.pieces for sign, one in scored.items()}
+    logits = {sign: one.logits for sign, one in scored.items()}
+    around = context.context(duplex, pieces, logits, {sign: one.candidates for sign, one in scored.items()})
+    return {sign: np.hstack([one.evidence, around[sign]]) for sign, one in scored.items()}
+
+
+def call_exons(pieces: Pieces, probabilities: Array, threshold: float) -> Array:
+    """The rows of the short internal exons that reach the threshold and that no overlapping piece beats.
+
+    The pieces are in order of start. Of equals, the first wins.
+    """
+    rows = np.flatnonzero(probabilities >= threshold)
+    unbeaten = _unbeaten(pieces.starts[rows], pieces.ends[rows], probabilities[rows])
+    return rows[unbeaten & pieces.are_short_internal[rows]]  # type: ignore[no-any-return]
+
+
+@kernel
+def _unbeaten(starts: Array, ends: Array, probabilities: Array) -> Array:
+    unbeaten = np.ones(len(starts), np.bool_)
+    for left in range(len(starts)):
+        right = left + 1
+        while right < len(starts) and starts[right] < ends[left]:
+            unbeaten[left if probabilities[right] > probabilities[left] else right] = False
+            right += 1
+    return unbeaten
