@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +54,10 @@ class Genome:
         self._lock = threading.Lock()
         self._process = os.getpid()
 
+    @cached_property
+    def _long_offsets(self) -> dict[str, int]:
+        return genome_index.read_long_offsets(self.indexed.fai)
+
     def __reduce__(self) -> tuple[type["Genome"], tuple[Path]]:
         return Genome, (self.path,)
 
@@ -70,6 +74,10 @@ class Genome:
             raise IndexError(f"{start}-{end} is not inside {sequence}")
         if start == end:
             return ""
+        if end > genome_index.PYSAM_REACH:
+            with self.indexed.fasta.open("rb") as copy:
+                copy.seek(self._long_offsets[sequence] + start)
+                return copy.read(end - start).decode()
         if self._process != os.getpid():  # A forked child would share its parent's place in the file.
             self._open()
         try:

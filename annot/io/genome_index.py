@@ -14,6 +14,8 @@ from annot.io.genome_text import read_pieces
 
 COPY, FAI, GZI, HEADERS = "genome.fa", "genome.fai", "genome.gzi", "headers.txt"
 
+PYSAM_REACH = 2**31 - 1  # Longer sequences are read straight from the copy.
+
 # Every bgzip block starts with the first 16 bytes of this empty one, which ends the file.
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
@@ -23,7 +25,7 @@ def build_index(path: Path, folder: Path) -> None:
         (folder / GZI).unlink(missing_ok=True)
         _rewrite(path, folder)
         logging.getLogger(__name__).info(
-            "%s cannot be indexed as it is (not bgzip, or uneven lines), so it was copied to the cache.",
+            "%s cannot be indexed as it is (plain gzip or uneven lines, say), so it was copied to the cache.",
             path,
         )
 
@@ -31,6 +33,13 @@ def build_index(path: Path, folder: Path) -> None:
 def read_lengths(fai: Path) -> dict[str, int]:
     with fai.open(encoding="utf-8", errors="replace", newline="\n") as lines:
         return {name: int(length) for name, length, _ in (line.split("\t", 2) for line in lines)}
+
+
+def read_long_offsets(fai: Path) -> dict[str, int]:
+    """Where in the copy each sequence that pysam cannot read starts."""
+    with fai.open(encoding="utf-8", newline="\n") as lines:
+        entries = (line.split("\t") for line in lines)
+        return {name: int(offset) for name, length, offset, _, _ in entries if int(length) > PYSAM_REACH}
 
 
 def _may_be_indexable(path: Path) -> bool:
@@ -50,11 +59,11 @@ def _index_in_place(path: Path, folder: Path) -> bool:
     lengths: dict[str, int] = {}
     with (folder / HEADERS).open("w", encoding="utf-8") as headers:
         for name, header, bases, had_blanks in read_pieces(path):
-            if had_blanks:
-                return False
             if name not in lengths:
                 headers.write(header + "\n")
             lengths[name] = lengths.get(name, 0) + len(bases)
+            if had_blanks or lengths[name] > PYSAM_REACH:
+                return False
     verbosity = pysam.set_verbosity(0)
     try:
         pysam.faidx(str(path.absolute()), "--fai-idx", str(folder / FAI), "--gzi-idx", str(folder / GZI))

@@ -179,7 +179,7 @@ def lone_label(kind: str, start: int, end: int) -> str:
 
 
 def is_gene(kind: str) -> bool:
-    return kind.lower() in ("gene", "pseudogene", "ncrna_gene", "transposable_element_gene")
+    return kind.lower().endswith("gene")
 
 
 def is_transcript(kind: str) -> bool:
