@@ -107,7 +107,7 @@ def test_bigbed_holds_the_bed_and_the_declared_evidence(tmp_path):
     path = write(tmp_path, RECORDS) / "exons.bb"
     rows = bigbed_rows(path)
     assert ["\t".join(row[:9]) for row in rows] == (tmp_path / "exons.bed").read_text().splitlines()
-    assert [row[9:] for row in rows[2:]] == [["0.5", "2", "&lt;i&gt; x"], ["nan", "2", ""], ["0", "1", "é"]]
+    assert [row[9:] for row in rows[2:]] == [["0.5", "2", "&lt;i&gt;_x"], ["nan", "2", "."], ["0", "1", "é"]]
     with pyBigWig.open(str(path)) as file:
         assert b'int phase; "Phase"' in file.SQL()
     assert struct.unpack_from("<HH", path.read_bytes(), 32) == (12, 9)
@@ -170,7 +170,7 @@ def test_a_sequence_too_long_for_bigbed_is_refused_before_any_work(tmp_path):
 
 
 def test_a_failure_in_pybigtools_is_an_error_and_leaves_no_file(tmp_path):
-    with pytest.raises(AnnotError, match="Could not finish"):
+    with pytest.raises(AnnotError, match="not written to its end"):
         write_bbi(tmp_path / "x.bw", [[("a", 5, 9, 1.0), ("a", 0, 3, 1.0)]], {"a": 10})
     assert not any(tmp_path.iterdir())
 

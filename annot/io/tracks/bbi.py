@@ -50,8 +50,9 @@ def write_bbi(
     """
     try:
         is_empty = not _run_pybigtools(path, batches, lengths, autosql)
+        require_finished(path)
         with path.open("r+b") as file:
-            header = _finished_header(file, path)
+            header = _Header(*_HEADER.unpack(file.read(_HEADER.size)))
             if is_empty:
                 header = _blank(file, header)
             names_at = file.seek(0, os.SEEK_END)
@@ -90,14 +91,17 @@ def _run_pybigtools(
     return first is not None
 
 
-def _finished_header(file: BinaryIO, path: Path) -> _Header:
+def require_finished(path: Path) -> None:
     """pybigtools returns normally when it fails. The magic numbers at both ends are the last it writes."""
     magic = struct.pack("<I", _MAGIC[path.suffix])
-    start = file.read(_HEADER.size)
-    file.seek(max(file.seek(0, os.SEEK_END) - len(magic), 0))
-    if not (start.startswith(magic) and file.read() == magic):
-        raise AnnotError(f"Could not finish {path.name}: check the free space there and in TMPDIR.")
-    return _Header(*_HEADER.unpack(start))
+    with path.open("rb") as file:
+        start = file.read(len(magic))
+        file.seek(max(file.seek(0, os.SEEK_END) - len(magic), 0))
+        if not start == file.read() == magic:
+            raise AnnotError(
+                f"{path.name} was not written to its end: check the free space beside it and in TMPDIR, "
+                "and repeat the run."
+            )
 
 
 def _blank(file: BinaryIO, header: _Header) -> _Header:

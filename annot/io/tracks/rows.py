@@ -113,8 +113,8 @@ def _attribute(field: Field, text: str) -> str:
 def _bigbed_extra(field: Field, text: str) -> str:
     if field.kind != "text":
         return text or "nan"
-    # Browsers put these fields into their pages as they are.
-    return html.escape(" ".join(text.replace("\0", " ").split()), quote=False).replace('"', "&quot;")
+    # pybigtools splits rows at any white space, and browsers put these fields into their pages as they are.
+    return html.escape("_".join(text.split()), quote=False).replace('"', "&quot;") or "."
 
 
 def _each(column: Column, to_text: Callable[[Any], str]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager
 from itertools import groupby, islice, repeat
 from pathlib import Path
-from typing import Any, Literal, Self, TextIO
+from typing import Any, Self, TextIO
 
 import numpy as np
 import pysam
@@ -70,9 +70,9 @@ class TrackWriter(_Writer):
                 spool = _spooled(folder / f"{track.name}.bb", lengths, iter, _autosql(track))
                 self._bigbed = files.enter_context(spool)
             if "bed" in formats:
-                self._bed = files.enter_context(_text(folder / f"{track.name}.bed", "bed", lengths, bgzip))
+                self._bed = files.enter_context(_text(folder / f"{track.name}.bed", lengths, bgzip))
             if "gff3" in formats:
-                self._gff3 = files.enter_context(_text(folder / f"{track.name}.gff3", "gff", lengths, bgzip))
+                self._gff3 = files.enter_context(_text(folder / f"{track.name}.gff3", lengths, bgzip))
                 self._gff3.write("##gff-version 3\n")
             self._files = files.pop_all()
 
@@ -118,14 +118,18 @@ def _signal_entries(signal: Signal) -> Iterable[Entry]:
     return zip(repeat(signal.sequence), signal.starts.tolist(), signal.ends.tolist(), signal.values.tolist())
 
 
+def compress_and_index(plain: Path, packed: Path, *, csi: bool) -> None:
+    pysam.tabix_compress(str(plain), str(packed), force=True)
+    pysam.tabix_index(str(packed), preset="bed" if plain.suffix == ".bed" else "gff", force=True, csi=csi)
+
+
 @contextmanager
-def _text(
-    path: Path, preset: Literal["bed", "gff"], lengths: Mapping[str, int], bgzip: bool
-) -> Iterator[TextIO]:
+def _text(path: Path, lengths: Mapping[str, int], bgzip: bool) -> Iterator[TextIO]:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         yield file
     if bgzip:
-        pysam.tabix_index(str(path), preset=preset, force=True, csi=max(lengths.values()) >= _LONGEST_FOR_TBI)
+        compress_and_index(path, Path(f"{path}.gz"), csi=max(lengths.values()) >= _LONGEST_FOR_TBI)
+        path.unlink()
 
 
 @contextmanager
