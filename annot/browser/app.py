@@ -1,0 +1,121 @@
+"""What the viewer serves. Every file is listed here by name, so no request ever becomes a path."""
+
+from collections.abc import Callable
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from annot.browser.findings import best_findings
+from annot.browser.genes import GeneTrack
+from annot.browser.run import TRACK_LABELS, Run
+from annot.browser.signals import GROUPS, signal_colour
+from annot.errors import AnnotError
+from annot.io.records import Span
+from annot.io.tracks.style import SHADE_LIMITS, SHADES
+
+HEADERS = [
+    # The page may load and run nothing from elsewhere. igv.js needs inline styles.
+    (
+        "Content-Security-Policy",
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+        "frame-ancestors 'none'",
+    ),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("X-Content-Type-Options", "nosniff"),
+    # The next run on this port has other files under the same names.
+    ("Cache-Control", "no-store"),
+]
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def build_app(run: Run) -> Starlette:
+    genes = GeneTrack(run.genes) if run.genes is not None else None
+    fasta, fai, gzi = run.genome.indexed
+    data = {"genome": fasta, "genome.fai": fai, **({"genome.gzi": gzi} if gzi else {})}
+    data |= {path.name: path for path in run.signals.values()}
+    page = {
+        "": _STATIC / "index.html",
+        **{name: _STATIC / name for name in ("view.js", "findings.js", "view.css")},
+        # Importing the package would import IPython.
+        "igv.js": Path(str(distribution("igv-notebook").locate_file("igv_notebook/js/igv.min.js"))),
+    }
+    overview = _overview(run)
+
+    def features(request: Request) -> Response:
+        name, span = request.path_params["name"], _requested_span(request, run)
+        if name == "genes" and genes:
+            return JSONResponse(genes.overlapping(span))
+        if name not in run.tracks:
+            raise HTTPException(404)
+        return JSONResponse([feature._asdict() for feature in run.tracks[name].overlapping(span)])
+
+    def search(request: Request) -> Response:
+        span = genes.locate(request.query_params.get("gene", "")) if genes else None
+        return JSONResponse([span._asdict()] if span else [])
+
+    return Starlette(
+        routes=[
+            *(Route(f"/{name}", _file(path, None)) for name, path in page.items()),
+            *(Route(f"/{name}", _file(path, "application/octet-stream")) for name, path in data.items()),
+            Route("/run.json", lambda _: JSONResponse(overview)),
+            Route("/features/{name}", features),
+            Route("/search", search),
+        ],
+        middleware=[Middleware(TrustedHostMiddleware, ["127.0.0.1", "localhost"], www_redirect=False)],
+        exception_handlers={AnnotError: lambda _, error: PlainTextResponse(str(error), 500)},
+    )
+
+
+def _file(path: Path, media_type: str | None) -> Callable[[Request], Response]:
+    def respond(_: Request) -> Response:
+        if not path.is_file():
+            raise HTTPException(404)
+        return FileResponse(path, media_type=media_type)
+
+    return respond
+
+
+def _requested_span(request: Request, run: Run) -> Span:
+    query = request.query_params
+    try:
+        length = run.genome.lengths[query["sequence"]]
+        start = min(max(int(query["start"]), 0), length)
+        return Span(query["sequence"], start, min(max(int(query["end"]), start), length))
+    except (KeyError, ValueError) as error:
+        raise HTTPException(400, "Give a sequence of the genome, a start and an end.") from error
+
+
+def _overview(run: Run) -> dict[str, Any]:
+    findings, totals = best_findings(run)
+    return {
+        "summary": run.summary,
+        "genome": run.genome.path.name,
+        "isCompressed": run.genome.indexed.gzi is not None,
+        "firstSequence": next(name for name, length in run.genome.lengths.items() if length),
+        "genes": None if run.genes is None else Path(run.genes.source.name).name,
+        "tracks": [{"name": name, "label": TRACK_LABELS[name]} for name in run.tracks],
+        "signals": [
+            {
+                "url": run.signals[name].name,
+                "label": label,
+                "colour": signal_colour(name),
+                "isProbability": group.is_probability,
+            }
+            for group in GROUPS.values()
+            for name, label in group.labels.items()
+            if name in run.signals
+        ],
+        "shades": {"+": SHADES[1], "-": SHADES[-1]},
+        "shadeLimits": [limit / 1000 for limit in SHADE_LIMITS],
+        "findings": [finding._asdict() for finding in findings],
+        "totals": totals,
+    }
