@@ -1,4 +1,5 @@
 import gzip
+import resource
 import shutil
 import signal
 import struct
@@ -172,6 +173,18 @@ def test_a_sequence_too_long_for_bigbed_is_refused_before_any_work(tmp_path):
 def test_a_failure_in_pybigtools_is_an_error_and_leaves_no_file(tmp_path):
     with pytest.raises(AnnotError, match="not written to its end"):
         write_bbi(tmp_path / "x.bw", [[("a", 5, 9, 1.0), ("a", 0, 3, 1.0)]], {"a": 10})
+    assert not any(tmp_path.iterdir())
+
+
+def test_running_out_of_space_is_an_error_and_leaves_no_file(tmp_path):
+    entries = [("a", 2 * i, 2 * i + 1, i / 7) for i in range(400_000)]
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
+    try:
+        with pytest.raises(AnnotError, match="free space"):
+            write_bbi(tmp_path / "x.bw", [entries], {"a": 10**6})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not any(tmp_path.iterdir())
 
 

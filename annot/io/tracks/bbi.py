@@ -85,7 +85,14 @@ def _run_pybigtools(
     # pybigtools cannot write an empty file, so it gets one entry, to be blanked.
     placeholder = (next(iter(lengths)), 0, 1, "." if autosql else 0.0)
     options = {"autosql": autosql} if autosql else {}
-    pybigtools.open(str(path), "w").write(dict(lengths), chain([first or placeholder], entries), **options)
+    writer = pybigtools.open(str(path), "w")
+    try:
+        writer.write(dict(lengths), chain([first or placeholder], entries), **options)
+    except BaseException as error:
+        # A full disk can make it panic, with an exception whose class cannot be imported.
+        if type(error).__name__ == "PanicException":
+            raise _unfinished(path) from error
+        raise
     if swallowed:
         raise swallowed[0]
     return first is not None
@@ -98,10 +105,14 @@ def require_finished(path: Path) -> None:
         start = file.read(len(magic))
         file.seek(max(file.seek(0, os.SEEK_END) - len(magic), 0))
         if not start == file.read() == magic:
-            raise AnnotError(
-                f"{path.name} was not written to its end: check the free space beside it and in TMPDIR, "
-                "and repeat the run."
-            )
+            raise _unfinished(path)
+
+
+def _unfinished(path: Path) -> AnnotError:
+    return AnnotError(
+        f"{path.name} was not written to its end: check the free space beside it and in TMPDIR, "
+        "and repeat the run."
+    )
 
 
 def _blank(file: BinaryIO, header: _Header) -> _Header:

@@ -1,22 +1,28 @@
-"""Records as text. Each column is formatted once, in bulk, and shared by every format."""
+"""Records as text, a column at a time. Values repeat a great deal, so each is formatted once."""
 
 import html
+import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import repeat
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
-from annot.arrays import Array
 from annot.io.records import Field, Records, Track
 from annot.io.text import gff_escape
 from annot.io.tracks.style import colours
 
 DECIMALS = 3
 
-Column = Array | Sequence[str]
+_MOST_REMEMBERED = 1 << 15
+_BED_SCORES = np.array([str(score) for score in range(1001)], object)
+_GFF_SCORES = np.array([f"{score / 1000:g}" for score in range(1001)], object)
+_STRANDS = np.array(["-", "+"], object)
+
+Style = Callable[[Field, str], str]  # It gets a value as text, or "" for a missing one.
 
 
 class Rows:
@@ -24,52 +30,46 @@ class Rows:
 
     def __init__(self, track: Track, records: Records, named: Counter[str]) -> None:
         self.track, self.records = track, records
-        self.bed_scores = np.rint(1000 * np.clip(records.scores, 0, 1)).astype(np.int64)
+        self.scores = np.rint(1000 * np.clip(records.scores, 0, 1)).astype(np.int64)
         self.starts, self.firsts, self.ends = (
             list(map(str, numbers.tolist())) for numbers in (records.starts, records.starts + 1, records.ends)
         )
-        self.strands = _each(records.strands, lambda strand: "+" if strand > 0 else "-")
+        self.strands = _STRANDS.take(records.strands > 0).tolist()
         self.names = self._distinct(self._locations(), named)
 
-    def bed(self) -> str:
-        return _lines(self.records.sequences, self.starts, self.ends, *self._bed_rest())
+    def bed(self) -> Iterator[str]:
+        return _joined("\t", self.records.sequences, self.starts, self.ends, *self._bed_rest())
 
     def bigbed(self) -> list[tuple[str, int, int, str]]:
         records = self.records
         extras = (self._field(field, _bigbed_extra) for field in self.track.fields)
         rests = _joined("\t", *self._bed_rest(), *extras)
-        return list(
-            zip(records.sequences, records.starts.tolist(), records.ends.tolist(), rests, strict=True)
-        )
+        starts, ends = records.starts.tolist(), records.ends.tolist()
+        return list(zip(records.sequences, starts, ends, rests, strict=True))
 
-    def gff3(self) -> list[str]:
-        """Lines without their newlines."""
+    def gff3(self) -> Iterator[str]:
         attributes = (self._field(field, _attribute) for field in self.track.fields)
-        return list(
-            _joined(
-                "\t",
-                _each(self.records.sequences, gff_escape),
-                repeat(f"annot\t{self.track.feature_type}"),
-                self.firsts,
-                self.ends,
-                _each(self.bed_scores, lambda score: f"{score / 1000:g}"),
-                self.strands,
-                self._phases(lambda phase: phase or "."),
-                _joined("", repeat("ID="), self.names, *attributes),
-            )
+        return _joined(
+            "\t",
+            _Texts(gff_escape).of(self.records.sequences),
+            repeat(f"annot\t{self.track.feature_type}"),
+            self.firsts,
+            self.ends,
+            _GFF_SCORES[self.scores].tolist(),
+            self.strands,
+            self._phases(_phase_column, "."),
+            _joined("", repeat("ID="), self.names, *attributes),
         )
 
     def _bed_rest(self) -> tuple[list[str], ...]:
-        shades = colours(self.records.strands, self.bed_scores)
-        return self.names, _each(self.bed_scores, str), self.strands, self.starts, self.ends, shades
+        shades = colours(self.records.strands, self.scores)
+        return self.names, _BED_SCORES[self.scores].tolist(), self.strands, self.starts, self.ends, shades
 
     def _locations(self) -> list[str]:
         """Such as exons:chr20:101-190:+:2, in letters that mean nothing to GFF3 or HTML."""
-        prefixes = _each(self.records.sequences, lambda name: f"{self.track.name}:{quote(name, safe='|')}:")
-        phases = self._phases(lambda phase: phase and f":{phase}")
-        return list(
-            _joined("", prefixes, self.firsts, repeat("-"), self.ends, repeat(":"), self.strands, phases)
-        )
+        prefixes = _Texts(lambda name: f"{self.track.name}:{quote(name, safe='|')}:")
+        place = prefixes.of(self.records.sequences), self.firsts, repeat("-"), self.ends
+        return list(_joined("", *place, repeat(":"), self.strands, self._phases(_phase_suffix, "")))
 
     def _distinct(self, names: list[str], named: Counter[str]) -> list[str]:
         """Number the repeats, and leave in `named` the names that the next batch could repeat."""
@@ -90,20 +90,48 @@ class Rows:
                 del named[name]
         return names
 
-    def _phases(self, decorate: Callable[[str], str]) -> Iterable[str]:
-        for field in self.track.fields:
-            if field.name == "phase":
-                return self._field(field, lambda _, text: decorate(text))
-        return repeat(decorate(""))
+    def _phases(self, style: Style, default: str) -> Iterable[str]:
+        phases = (self._field(field, style) for field in self.track.fields if field.name == "phase")
+        return next(phases, repeat(default))
 
-    def _field(self, field: Field, decorate: Callable[[Field, str], str]) -> list[str]:
-        """`decorate` gets each value as text, and "" for a missing one."""
+    def _field(self, field: Field, style: Style) -> Iterable[str]:
         column = self.records.values[field.name]
         if field.kind == "text":
-            return _each(column, lambda text: decorate(field, text))
-        # Adding zero turns -0.0 into 0.0.
+            return _texts_for(field, style).of(column)
+        # Adding zero turns -0.0 into 0.0. NaN, being unequal to itself, could not be looked up.
         numbers = np.asarray(column, np.float64).round(DECIMALS if field.kind == "float" else 0) + 0.0
-        return _each(numbers, lambda number: decorate(field, f"{number:.12g}" if number == number else ""))
+        return _texts_for(field, style).of(np.where(np.isnan(numbers), np.inf, numbers).tolist())
+
+
+class _Texts(dict[Any, str]):
+    """Remembers what a function returned. A hit is a plain dictionary look-up, with no call."""
+
+    def __init__(self, to_text: Callable[[Any], str]) -> None:
+        self._to_text = to_text
+
+    def __missing__(self, value: Any) -> str:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        self[value] = text = self._to_text(value)
+        return text
+
+    def of(self, values: Iterable[Any]) -> list[str]:
+        return list(map(self.__getitem__, values))
+
+
+@cache
+def _texts_for(field: Field, style: Style) -> _Texts:
+    if field.kind == "text":
+        return _Texts(lambda text: style(field, text))
+    return _Texts(lambda number: style(field, f"{number:.12g}" if math.isfinite(number) else ""))
+
+
+def _phase_column(_: Field, text: str) -> str:
+    return text or "."
+
+
+def _phase_suffix(_: Field, text: str) -> str:
+    return text and f":{text}"
 
 
 def _attribute(field: Field, text: str) -> str:
@@ -117,19 +145,5 @@ def _bigbed_extra(field: Field, text: str) -> str:
     return html.escape("_".join(text.split()), quote=False).replace('"', "&quot;") or "."
 
 
-def _each(column: Column, to_text: Callable[[Any], str]) -> list[str]:
-    """Format each distinct value once: columns repeat themselves a great deal."""
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
-        distinct, places = np.unique(column, return_inverse=True)
-        texts: list[str] = np.array(list(map(to_text, distinct.tolist())), object)[places].tolist()
-        return texts
-    known = {value: to_text(value) for value in set(column)}
-    return list(map(known.__getitem__, column))
-
-
 def _joined(separator: str, *columns: Iterable[str]) -> Iterator[str]:
     return map(separator.join, zip(*columns, strict=False))
-
-
-def _lines(*columns: Iterable[str]) -> str:
-    return "\n".join(_joined("\t", *columns)) + "\n"

@@ -82,20 +82,20 @@ class TrackWriter(_Writer):
         self.count += len(records)
         rows = Rows(self._track, records, self._named)
         if self._bed:
-            self._bed.write(rows.bed())
+            self._bed.write("\n".join(rows.bed()) + "\n")
         if self._gff3:
             self._gff3.write("\n".join(self._with_regions(records.sequences, rows.gff3())) + "\n")
         if self._bigbed:
             self._bigbed(records.sequences, rows.bigbed())
 
-    def _with_regions(self, sequences: Sequence[str], lines: list[str]) -> list[str]:
+    def _with_regions(self, sequences: Sequence[str], lines: Iterator[str]) -> list[str]:
         """Declare each sequence before its first row, so that a million bare contigs cost nothing."""
-        declared, remaining = [], iter(lines)
+        declared = []
         for sequence, run in groupby(sequences):
             if sequence != self._sequence:
                 self._sequence = sequence
                 declared.append(f"##sequence-region {gff_escape(sequence)} 1 {self._lengths[sequence]}")
-            declared.extend(islice(remaining, len(list(run))))
+            declared.extend(islice(lines, len(list(run))))
         return declared
 
 
