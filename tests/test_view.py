@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
+import pysam
 import pytest
 
 from annot.browser import findings
@@ -217,15 +218,15 @@ def track(page, label):
     return page.locator(".igv-viewport").filter(has=page.get_by_text(label, exact=True))
 
 
-def wait_for_colour(page, label, colour):
+def wait_for_colour(viewport, colour):
     has_colour = """(viewport, [r, g, b]) => [...viewport.querySelectorAll("canvas")].some((canvas) =>
         canvas.width && canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data
             .some((value, i, data) => i % 4 == 0 && value == r && data[i + 1] == g && data[i + 2] == b))"""
     for _ in range(200):
-        if track(page, label).evaluate(has_colour, colour):
+        if viewport.evaluate(has_colour, colour):
             return
-        page.wait_for_timeout(100)
-    pytest.fail(f"{label} has nothing drawn in {colour}")
+        viewport.page.wait_for_timeout(100)
+    pytest.fail(f"nothing is drawn in {colour}")
 
 
 def wait_for_locus(page, ending):
@@ -237,8 +238,8 @@ def wait_for_locus(page, ending):
 def test_tracks_draw_and_a_popup_shows_fields_as_text(page, url):
     page.goto(url)
     page.wait_for_selector("#findings tbody tr")
-    wait_for_colour(page, "Predicted exons", [140, 50, 4])
-    wait_for_colour(page, "Coding +0", [49, 130, 189])
+    wait_for_colour(track(page, "Predicted exons"), [140, 50, 4])
+    wait_for_colour(track(page, "Coding +0"), [49, 130, 189])
     exons = track(page, "Predicted exons")
     exons.click(position={"x": exons.bounding_box()["width"] / 2, "y": 33})
     popup = page.locator(".igv-ui-popover:visible").inner_text()
@@ -255,7 +256,19 @@ def test_the_table_sorts_and_filters_and_a_click_or_a_search_moves_the_view(page
     page.locator("#filter").fill("ABC")
     page.locator("#findings tbody tr").click()
     wait_for_locus(page, "8,501-11,650")
-    wait_for_colour(page, "Genes", [70, 80, 95])
+    wait_for_colour(track(page, "Genes"), [70, 80, 95])
     page.locator(".igv-search-input").fill("abc1")
     page.keyboard.press("Enter")
     wait_for_locus(page, "-12,100")
+    assert page.locator("u").count() == 0
+
+
+def test_the_last_bases_of_a_bgzipped_genome_are_drawn(page, folder, tmp_path):
+    pysam.tabix_compress(str(folder.parent / "genome.fa"), str(tmp_path / "genome.fa.gz"))
+    with view(folder, genome=tmp_path / "genome.fa.gz") as viewer:
+        page.goto(viewer.url)
+        page.wait_for_selector("#findings tbody tr")
+        page.locator(".igv-search-input").fill("bare")
+        page.keyboard.press("Enter")
+        wait_for_locus(page, "bare:1-40")
+        wait_for_colour(page.locator(".igv-viewport").nth(1), [255, 0, 0])  # T, under the ruler

@@ -1,5 +1,6 @@
 """What the viewer serves. Every file is listed here by name, so no request ever becomes a path."""
 
+import struct
 from collections.abc import Callable
 from importlib.metadata import distribution
 from pathlib import Path
@@ -40,8 +41,8 @@ _STATIC = Path(__file__).parent / "static"
 def build_app(run: Run) -> Starlette:
     genes = GeneTrack(run.genes) if run.genes is not None else None
     fasta, fai, gzi = run.genome.indexed
-    data = {"genome": fasta, "genome.fai": fai, **({"genome.gzi": gzi} if gzi else {})}
-    data |= {path.name: path for path in run.signals.values()}
+    data = {"genome": fasta, "genome.fai": fai, **{path.name: path for path in run.signals.values()}}
+    blocks = _closed_block_index(fasta, gzi) if gzi else b""
     page = {
         "": _STATIC / "index.html",
         **{name: _STATIC / name for name in ("view.js", "findings.js", "view.css")},
@@ -66,6 +67,7 @@ def build_app(run: Run) -> Starlette:
         routes=[
             *(Route(f"/{name}", _file(path, None)) for name, path in page.items()),
             *(Route(f"/{name}", _file(path, "application/octet-stream")) for name, path in data.items()),
+            Route("/genome.gzi", lambda _: Response(blocks, media_type="application/octet-stream")),
             Route("/run.json", lambda _: JSONResponse(overview)),
             Route("/features/{name}", features),
             Route("/search", search),
@@ -82,6 +84,12 @@ def _file(path: Path, media_type: str | None) -> Callable[[Request], Response]:
         return FileResponse(path, media_type=media_type)
 
     return respond
+
+
+def _closed_block_index(fasta: Path, gzi: Path) -> bytes:
+    """igv.js reads no bases from the last block of a .gzi, so it gets one more, at the end of the file."""
+    entries = gzi.read_bytes()[8:] + struct.pack("<QQ", fasta.stat().st_size, 2**53)
+    return struct.pack("<Q", len(entries) // 16) + entries
 
 
 def _requested_span(request: Request, run: Run) -> Span:

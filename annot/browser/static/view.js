@@ -112,13 +112,21 @@ async function highlight(browser, finding) {
   await browser.loadROI({ color: HIGHLIGHT, features: [{ chr: sequence, start, end }] });
 }
 
+/** igv.js puts the sequence's name into its ruler as HTML. */
+function escapeRulerLabels(browser) {
+  const frame = Object.getPrototypeOf(browser.referenceFrameList[0]);
+  frame.getMultiLocusLabel = frame.getMultiLocusLabelBPLengthOnly = function () {
+    return `&nbsp;${asHtml(this.chr)}&nbsp;`;
+  };
+}
+
 async function start() {
   const run = await fetchJson("run.json");
   const first = run.findings[0];
   showSummary(run);
   const browser = await igv.createBrowser(select("#igv"), {
     reference: {
-      id: "run",
+      id: "genome",
       name: run.genome,
       fastaURL: "genome",
       indexURL: "genome.fai",
@@ -132,6 +140,7 @@ async function start() {
     queryParametersSupported: false,
     showIdeogram: false,
   });
+  escapeRulerLabels(browser);
   if (first) await highlight(browser, first);
   // One jump at a time: igv.js rebuilds its columns on each, and two at once would collide.
   let arrived = Promise.resolve();
