@@ -16,7 +16,7 @@ from annot.arrays import Array
 from annot.cache import cache_folder
 from annot.io.cached import cached_folder, fingerprint
 from annot.io.genes import table
-from annot.io.genes.intervals import MASK, SHIFT, overlaps
+from annot.io.genes.intervals import MASK, SHIFT, OverlapIndex
 from annot.io.genes.source import Source, rereadable_path, save_stream
 from annot.io.genome import Genome
 from annot.io.records import Span
@@ -88,6 +88,8 @@ class GeneModels:
         if self.skipped:
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
             log.warning("%s: skipped %s.", self.source.name, reasons)
+        elif not len(self):
+            log.warning("%s holds no transcripts.", self.source.name)
 
     def _build(self, folder: Path) -> None:
         table.build_table(self.source, self.genome, self.aliases, folder)
@@ -116,7 +118,14 @@ class GeneModels:
 
     def transcripts(self, spans: Sequence[Span] | None = None) -> list[Transcript]:
         """Those that overlap any span (None is all), each once, by sequence and position."""
-        indexes = np.arange(len(self)) if spans is None else np.unique(self._overlaps("transcript", spans)[1])
+        indexes = np.arange(len(self)) if spans is None else np.unique(self.overlapping(spans)[1])
+        return self.transcripts_at(indexes)
+
+    def overlapping(self, spans: Sequence[Span]) -> tuple[Array, Array]:
+        """The indexes of each span and transcript that overlap."""
+        return self._overlaps("transcript", spans)
+
+    def transcripts_at(self, indexes: Array) -> list[Transcript]:
         columns = self._columns
         exons, cds, phases = columns["exons"], columns["cds"], columns["phases"]
         has_start, has_stop, stop_in_rows, frame_inferred = columns["flags"][indexes].T.tolist()
@@ -149,8 +158,8 @@ class GeneModels:
         absent = len(self._ranks)
         bases = np.array([self._ranks.get(span[0], absent) for span in spans], np.int64) << SHIFT
         bounds = np.array([span[1:] for span in spans], np.int64).reshape(-1, 2).clip(0, MASK)
-        starts, ends, reach = (self._columns[f"{kind}_{name}"] for name in ("starts", "ends", "reach"))
-        return overlaps(starts, ends, reach, bases + bounds[:, 0], bases + bounds[:, 1])
+        index = OverlapIndex(*(self._columns[f"{kind}_{name}"] for name in OverlapIndex._fields))
+        return index.overlaps(bases + bounds[:, 0], bases + bounds[:, 1])
 
 
 def _reader_code() -> str:
