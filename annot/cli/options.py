@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -31,3 +31,25 @@ Aliases = Annotated[
         help="A UCSC chromAlias file, where the inputs name sequences differently.",
     ),
 ]
+FormatOption = Annotated[str, Option("--format", metavar="LIST", help="Some of bed,gff3,bigbed,bigwig.")]
+Bgzip = Annotated[bool, Option("--bgzip", help="Compress and index the BED and GFF3 tracks.")]
+Hub = Annotated[bool, Option("--hub", help="Add a UCSC track hub, hub.txt.")]
+Assembly = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The hub's genome at UCSC, such as hg38; without it, an assembly hub."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the chunks on this Dask scheduler's workers.")
+]
+AllHexamers = Annotated[
+    bool, Option("--all-hexamers", help="With the paper's rule, score every hexamer, not the 238.")
+]
+Merge = Annotated[bool, Option("--merge/--no-merge", help="Merge overlapping hexamers into one element.")]
+Structure = Annotated[
+    bool, Option("--structure", help="Add each element's unpaired share, EF, from ViennaRNA (slow).")
+]
+EseRule = Annotated[
+    Literal["activity", "paper"],
+    Option(help="Call enhancers by predicted activity, or by Mersch et al.'s SVM."),
+]
+EseThreshold = Annotated[float | None, Option(help="Lowest enhancer score.  [default: the model's]")]

@@ -1,18 +1,20 @@
 """From window scores to coding regions: frames and strands compete, and a run outweighs a lone window."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, require, sigmoid
+from annot.arrays import Array, Bases, require, sigmoid
 from annot.coding.machine import Machine
 from annot.coding.sliding import WINDOW, Windows
 from annot.compiled import inlined, kernel
 from annot.composition import Repeats
 from annot.network import Network
 from annot.strand import Duplex
+
+Scorer = Callable[[Bases, Array, Array], Windows]
 
 _NEIGHBOURHOODS = (1_500, 12_000)
 _RUN_COLUMNS = 20
@@ -48,9 +50,8 @@ class Regions(NamedTuple):
     scores: Array  # the best KPLS score
 
 
-def find_seeds(
-    duplex: Duplex, windows: Mapping[int, Windows], floor: float, repeats: Repeats
-) -> dict[int, Seeds]:
+def find_seeds(duplex: Duplex, scorer: Scorer, floor: float, repeats: Repeats) -> dict[int, Seeds]:
+    windows = {sign: scorer(s.bases, *s.open_stretches(WINDOW)) for sign, s in duplex.strands.items()}
     length = len(duplex.strands[1].bases)
     levels = {strand: _levels(*found, floor, length) for strand, found in windows.items()}
     runs = {

@@ -86,16 +86,16 @@ def call_exons(pieces: Pieces, probabilities: Array, threshold: float) -> Array:
     The pieces are in order of start. Of equals, the first wins.
     """
     rows = np.flatnonzero(probabilities >= threshold)
-    unbeaten = _unbeaten(pieces.starts[rows], pieces.ends[rows], probabilities[rows])
-    return rows[unbeaten & pieces.are_short_internal[rows]]  # type: ignore[no-any-return]
+    winners = unbeaten(pieces.starts[rows], pieces.ends[rows], probabilities[rows])
+    return rows[winners & pieces.are_short_internal[rows]]  # type: ignore[no-any-return]
 
 
 @kernel
-def _unbeaten(starts: Array, ends: Array, probabilities: Array) -> Array:
-    unbeaten = np.ones(len(starts), np.bool_)
+def unbeaten(starts: Array, ends: Array, probabilities: Array) -> Array:
+    winners = np.ones(len(starts), np.bool_)
     for left in range(len(starts)):
         right = left + 1
         while right < len(starts) and starts[right] < ends[left]:
-            unbeaten[left if probabilities[right] > probabilities[left] else right] = False
+            winners[left if probabilities[right] > probabilities[left] else right] = False
             right += 1
-    return unbeaten
+    return winners

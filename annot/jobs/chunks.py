@@ -1,7 +1,7 @@
 """Cut regions into chunks of work, and lay each chunk's sequence out as one array."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,26 +9,43 @@ from annot import dna
 from annot.arrays import Array, Bases
 from annot.io.genome import Genome
 from annot.io.records import Span
+from annot.strand import Duplex
 
-CHUNK_SIZE = 2_000_000
+CHUNK_SIZE = 3_000_000
 
 
-def plan_chunks(
-    regions: Iterable[Span], size: int = CHUNK_SIZE, overhead: int = dna.MARGIN
-) -> Iterator[list[Span]]:
-    """Group short spans and cut long ones into about `size` bases, each span costing `overhead` more."""
-    spans: list[Span] = []
-    filled = 0
+class Task(NamedTuple):
+    """Regions to report on, and the cores that cover them. Regions close enough to share context share a core."""
+
+    regions: list[Span]
+    cores: list[Span]
+
+
+def plan_tasks(
+    regions: Iterable[Span], lengths: Mapping[str, int], reach: int = 0, size: int = CHUNK_SIZE
+) -> Iterator[Task]:
+    """Group short regions and cut long ones, so that each task reads about `size` bases besides its context."""
+    task, filled = Task([], []), 0
     for sequence, first, last in regions:
         for start in range(first, last, size):
-            span = Span(sequence, start, min(start + size, last))
-            if spans and filled + span.end - span.start > size:
-                yield spans
-                spans, filled = [], 0
-            spans.append(span)
-            filled += span.end - span.start + overhead
-    if spans:
-        yield spans
+            region = Span(sequence, start, min(start + size, last))
+            if task.cores and filled + region.end - start > size:
+                yield task
+                task, filled = Task([], []), 0
+            task.regions.append(region)
+            if task.cores and task.cores[-1].sequence == sequence and start - task.cores[-1].end < 2 * reach:
+                filled += region.end - task.cores[-1].end
+                task.cores[-1] = task.cores[-1]._replace(end=region.end)
+            else:
+                _, low, high = widen(region, reach, lengths)
+                filled += high - low + dna.MARGIN
+                task.cores.append(region)
+    if task.cores:
+        yield task
+
+
+def widen(span: Span, reach: int, lengths: Mapping[str, int]) -> Span:
+    return Span(span.sequence, max(span.start - reach, 0), min(span.end + reach, lengths[span.sequence]))
 
 
 class Chunk:
@@ -43,20 +60,13 @@ class Chunk:
         self._starts = np.array([span.start for span in spans], np.int64)
         lengths = np.array([span.end - span.start for span in spans], np.int64)
         self.offsets = np.cumsum(lengths + dna.MARGIN) - lengths
-        spacer = "N" * dna.MARGIN
-        text = spacer.join(["", *(genome.text(*span) for span in spans), ""])
+        text = ("N" * dna.MARGIN).join(["", *(genome.text(*span) for span in spans), ""])
         self.bases = dna.encode(text, skip_masked=skip_masked)
-
-    @cached_property
-    def mirrored(self) -> Bases:
-        return dna.reverse_complement(self.bases)
+        self.duplex = Duplex(self.bases, self.offsets)
+        self.orient = self.duplex.orient
 
     def strand(self, strand: int) -> Bases:
-        return self.bases if strand > 0 else self.mirrored
-
-    def orient(self, strand: int, starts: Array, ends: Array) -> tuple[Array, Array]:
-        """Convert intervals of `bases` to intervals of `strand(strand)`, or back."""
-        return (starts, ends) if strand > 0 else dna.mirror(starts, ends, len(self.bases))
+        return self.duplex.strands[strand].bases
 
     def positions(self, pieces: Array, coordinates: Array) -> Array:
         return np.asarray(coordinates - self._starts[pieces] + self.offsets[pieces])
@@ -66,3 +76,27 @@ class Chunk:
 
     def coordinates(self, pieces: Array, positions: Array) -> Array:
         return np.asarray(positions - self.offsets[pieces] + self._starts[pieces])
+
+    def names(self, pieces: Array) -> list[str]:
+        return [self.spans[piece].sequence for piece in pieces.tolist()]
+
+
+class Territory:
+    """A task's regions as positions of its chunk, whose spans hold the cores one for one."""
+
+    def __init__(self, chunk: Chunk, task: Task) -> None:
+        homes, home = [], 0
+        for region in task.regions:
+            while task.cores[home].sequence != region.sequence or task.cores[home].end < region.end:
+                home += 1
+            homes.append(home)
+        bounds = np.array([region[1:] for region in task.regions])
+        self.bounds = chunk.positions(np.array(homes)[:, None], bounds).ravel()
+
+    def holds(self, positions: Array) -> Array:
+        return np.asarray(np.searchsorted(self.bounds, positions, side="right") % 2 == 1)
+
+    def count(self, flags: Array) -> int:
+        return sum(
+            int(np.count_nonzero(flags[start:end])) for start, end in self.bounds.reshape(-1, 2).tolist()
+        )

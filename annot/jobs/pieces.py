@@ -7,7 +7,8 @@ import numpy as np
 
 from annot.arrays import Array
 from annot.exons.candidates import INITIAL, TERMINAL, Pieces
-from annot.io.genes import Transcript
+from annot.io.genes import GeneModels, Transcript
+from annot.io.records import Span
 from annot.jobs.chunks import Chunk
 
 
@@ -20,28 +21,36 @@ class GenePieces(NamedTuple):
     are_whole: Array  # False at the open end of a partial gene
 
 
+def transcripts_by_span(genes: GeneModels, spans: Sequence[Span]) -> tuple[list[Transcript], list[int]]:
+    """The transcripts whose CDS overlaps each span, and that span's index."""
+    homes, indexes = genes.overlapping(spans)
+    pairs = [
+        (transcript, home)
+        for transcript, home in zip(genes.transcripts_at(indexes), homes.tolist(), strict=True)
+        if len(transcript.cds)
+        and transcript.cds[0, 0] < spans[home].end
+        and transcript.cds[-1, 1] > spans[home].start
+    ]
+    return [transcript for transcript, _ in pairs], [home for _, home in pairs]
+
+
 def gene_pieces(
-    chunk: Chunk, transcripts: Sequence[Transcript], homes: Sequence[int] | None = None
+    chunk: Chunk, transcripts: Sequence[Transcript], homes: Sequence[int]
 ) -> dict[int, GenePieces]:
-    """Place each transcript on the span that `homes` names, or else on every span that holds a piece whole."""
-    spans_of: dict[str, list[int]] = {}
-    for index, span in enumerate(chunk.spans):
-        spans_of.setdefault(span.sequence, []).append(index)
+    """Place each transcript on the chunk's span that `homes` names; pieces outside that span are left out."""
     rows: dict[int, list[tuple[int, ...]]] = {1: [], -1: []}
-    for number, transcript in enumerate(transcripts):
-        last = len(transcript.cds) - 1
-        along = list(enumerate(zip(transcript.cds.tolist(), transcript.phases.tolist(), strict=True)))[
-            :: transcript.strand
-        ]
-        for home in spans_of[transcript.sequence] if homes is None else [homes[number]]:
-            span = chunk.spans[home]
-            for order, (rank, ((start, end), phase)) in enumerate(along):
-                if span.start <= start and end <= span.end:
-                    kind = INITIAL * (order == 0 and transcript.has_start) + TERMINAL * (
-                        order == last and transcript.has_stop
-                    )
-                    is_whole = (order > 0 or transcript.has_start) and (order < last or transcript.has_stop)
-                    rows[transcript.strand].append((home, start, end, phase, kind, number, rank, is_whole))
+    for number, (transcript, home) in enumerate(zip(transcripts, homes, strict=True)):
+        span, last = chunk.spans[home], len(transcript.cds) - 1
+        pieces = list(enumerate(zip(transcript.cds.tolist(), transcript.phases.tolist(), strict=True)))
+        for order, (rank, ((start, end), phase)) in enumerate(pieces[:: transcript.strand]):
+            if span.start <= start and end <= span.end:
+                starts_gene, ends_gene = (
+                    order == 0 and transcript.has_start,
+                    order == last and transcript.has_stop,
+                )
+                is_whole = (order > 0 or starts_gene) and (order < last or ends_gene)
+                kind = INITIAL * starts_gene + TERMINAL * ends_gene
+                rows[transcript.strand].append((home, start, end, phase, kind, number, rank, is_whole))
     placed = {}
     for sign, found in rows.items():
         spans, starts, ends, phases, kinds, numbers, ranks, whole = (

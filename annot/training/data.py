@@ -13,8 +13,8 @@ from annot.exons.candidates import Pieces
 from annot.io.genes import GeneModels
 from annot.io.genome import Genome
 from annot.io.records import Span
-from annot.jobs.chunks import Chunk, plan_chunks
-from annot.jobs.pieces import GenePieces, gene_pieces
+from annot.jobs.chunks import Chunk, plan_tasks
+from annot.jobs.pieces import GenePieces, gene_pieces, transcripts_by_span
 from annot.strand import Duplex, Strand
 
 FOLDS = 5
@@ -97,11 +97,16 @@ def load_samples(genome: Genome, genes: GeneModels, folds: Folds) -> list[Sample
     samples = []
     blocks = folds.blocks()
     for fold in range(FOLDS):
-        for spans in plan_chunks(block for block in blocks if folds.of(block.sequence, block.start) == fold):
+        for spans, _ in plan_tasks(
+            (block for block in blocks if folds.of(block.sequence, block.start) == fold), genome.lengths
+        ):
             chunk = Chunk(genome, spans)
-            found = gene_pieces(
-                chunk, [t for t in genes.transcripts(spans) if not t.oddity and not t.frame_inferred]
-            )
+            usable = [
+                (t, home)
+                for t, home in zip(*transcripts_by_span(genes, spans), strict=True)
+                if not t.oddity and not t.frame_inferred
+            ]
+            found = gene_pieces(chunk, [t for t, _ in usable], [home for _, home in usable])
             truth = {}
             for sign, one in found.items():
                 whole = one.pieces.take(one.are_whole)

@@ -15,9 +15,9 @@ from annot.training.data import FOLDS, Sample, Side, known_bases, sides
 from annot.training.tables import Oligo, design_matrix, fit_table, smoothing
 
 EVERY_FOLD = FOLDS  # the index of the set that ships
-CANDIDATES_PER_EXON, CANDIDATES_PER_MB = 10, 3_000
-_GATE_RECALL = {"acceptor": 0.99, "donor": 0.992, "start": 0.9}
-_DECOYS_PER_SITE = 8
+CANDIDATES_PER_EXON, CANDIDATES_PER_MB = 15, 5_000
+_GATE_RECALL = {"acceptor": 0.992, "donor": 0.995, "start": 0.9}
+_DECOYS_PER_SITE = 20
 
 
 def fit_proposers(samples: Sequence[Sample], threads: int) -> list[Proposer]:
@@ -61,9 +61,9 @@ def _fit_gate(samples: Sequence[Sample], kind: str) -> tuple[SiteModel, int]:
 
 
 def _site_kernel(rows: int) -> list[Oligo]:
-    exact = [Oligo(k, scale * np.eye(rows)) for k, scale in ((1, 0.2), (2, 0.07), (3, 0.05), (4, 0.04))]
+    exact = [Oligo(k, scale * np.eye(rows)) for k, scale in ((1, 0.2), (2, 0.07), (3, 0.06), (4, 0.05))]
     return exact + [
-        Oligo(k, smoothing(rows, 4, scale)) for k, scale in ((1, 0.05), (2, 0.04), (3, 0.04), (4, 0.04))
+        Oligo(k, smoothing(rows, 4, scale)) for k, scale in ((1, 0.04), (2, 0.04), (3, 0.04), (4, 0.07))
     ]
 
 
@@ -146,7 +146,7 @@ def _length_prior(truths: Sequence[Pieces], bases: int) -> Array:
             per_length / bases / (1 if kind & INITIAL else 3) * (21 if kind >= TERMINAL else 1)
         )
     # Short exons are the point of annot, so they get a closer look than their number would earn.
-    prior[0] += 2 * np.exp(-sizes / 60)
+    prior[0] += 2 * np.exp(-sizes / 60) + 2 / (1 + (sizes / 220) ** 6)
     return prior
 
 

@@ -1,0 +1,103 @@
+"""What `annot check` reports on each piece, on the exons it misses, and as hints."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from annot.arrays import Array
+from annot.exons.model import Scored, unbeaten
+from annot.io.genes import Transcript
+from annot.io.records import Field, Track
+from annot.jobs.exon_track import EVIDENCE, PHASE, PROBABILITY, describe
+from annot.jobs.judging import Judged
+from annot.jobs.pieces import GenePieces
+from annot.jobs.placing import Found
+
+DOUBTFUL_BELOW, SUPPORTED_FROM = 0.3, 0.8
+VERDICT_NAMES = ("supported", "uncertain", "doubtful", "not judged")
+
+_OWNERS = (Field("transcript", "text", "The input's transcript"), Field("gene", "text", "Its gene"))
+_EDIT = Field("edit", "text", "What repaired.gff3 does about it")
+VERDICTS = Track(
+    "verdicts",
+    "coding_exon",
+    "Checked exons",
+    "Every CDS piece of the input, with its probability and verdict",
+    (
+        *_OWNERS,
+        Field("position", "text", "first, internal, last or single"),
+        PHASE,
+        Field("length", "int", "Length in nt"),
+        PROBABILITY,
+        Field("verdict", "text", "supported, uncertain, doubtful or not judged"),
+        Field("note", "text", "Why it is not judged"),
+        _EDIT,
+        *EVIDENCE,
+    ),
+)
+MISSED = Track(
+    "missed",
+    "interior_coding_exon",
+    "Missed exons",
+    "Likely exons inside the input's introns that fit the reading frame",
+    (PROBABILITY, PHASE, *_OWNERS, _EDIT, *EVIDENCE),
+)
+
+
+def verdicts(scored: Scored, judged: Judged, given: GenePieces, transcripts: Sequence[Transcript]) -> Found:
+    rows = np.arange(len(judged.notes))
+    found, is_judged = _describe(scored, judged, rows, transcripts), judged.notes == ""
+    # The verdict follows the probability as it is printed.
+    probabilities = np.where(is_judged, found.values["probability"].astype(np.float64).round(3), np.nan)
+    has_previous, has_next = (
+        np.diff(given.transcripts, prepend=-1) == 0,
+        np.diff(given.transcripts, append=-1) == 0,
+    )
+    grades = np.select(
+        [probabilities >= SUPPORTED_FROM, probabilities >= DOUBTFUL_BELOW, is_judged], [0, 1, 2], 3
+    )
+    values = {
+        **found.values,
+        **{
+            f.name: np.where(is_judged, found.values[f.name], "" if f.kind == "text" else np.nan)
+            for f in EVIDENCE
+        },
+        "probability": probabilities,
+        "position": np.array(["single", "first", "last", "internal"], object)[2 * has_previous + has_next],
+        "length": found.ends - found.starts,
+        "verdict": np.array(VERDICT_NAMES, object)[grades],
+        "note": judged.notes,
+        "index": np.array([transcript.index for transcript in transcripts], np.int64)[given.transcripts],
+        "rank": given.ranks,
+    }
+    return found._replace(values=values)
+
+
+def missed(scored: Scored, judged: Judged, transcripts: Sequence[Transcript], threshold: float) -> Found:
+    """Each exon once, under the transcript that it suits best; of overlapping rivals, the likeliest."""
+    inserted = np.isin(np.arange(len(judged.is_news)), [new for old, new in judged.changes if old < 0])
+    rows = np.flatnonzero(
+        inserted | (judged.is_news & judged.hypotheses.fit & (judged.probabilities >= threshold))
+    )
+    merits = judged.probabilities[rows] + inserted[rows]
+    order = np.lexsort((-merits, judged.pieces.keys[rows]))
+    order = order[np.diff(judged.pieces.keys[rows][order], prepend=-1) != 0]
+    rows = rows[order]
+    return _describe(
+        scored, judged, rows[unbeaten(*judged.pieces.take(rows)[:2], merits[order])], transcripts
+    )
+
+
+def _describe(scored: Scored, judged: Judged, rows: Array, transcripts: Sequence[Transcript]) -> Found:
+    edits = np.full(len(judged.probabilities), "", object)
+    for old, new in judged.changes:
+        edits[old if old >= 0 else new] = "insert" if old < 0 else "remove" if new < 0 else "shift"
+    found, owners = (
+        describe(scored, judged.hypotheses.rows[rows], judged.probabilities[rows]),
+        judged.hypotheses.transcripts[rows],
+    )
+    names = {
+        "transcript": np.array([transcript.id for transcript in transcripts], object)[owners],
+        "gene": np.array([transcript.gene for transcript in transcripts], object)[owners],
+    }
+    return found._replace(values={**found.values, **names, "edit": edits[rows]})
