@@ -19,6 +19,9 @@ from annot.io.records import Span
 BLANK = {"chr1": "N" * 500, "chr2": "N" * 500}
 
 
+EDGES = st.sampled_from([50 * step + offset for step in range(10) for offset in (-1, 0, 1)])
+
+
 @st.composite
 def genes(draw):
     pieces = draw(st.lists(st.sampled_from([1, 2, 3, 4, 20, 30]), min_size=1, max_size=5))
@@ -34,6 +37,7 @@ DIALECTS = [
     lambda gene: gene.gff3(phase=lambda phase: -phase % 3),
     lambda gene: gene.gff3(phase=lambda _: 1),
     lambda gene: gene.gff3() * 2,
+    lambda gene: gene.gtf().replace('"', '""').replace("\tgene_id", '\t"gene_id').replace("\n", '"\n'),
     lambda gene: gene.gtf().replace("\t", " "),
     lambda gene: gene.gtf().replace("\tgene_id", "\t gene_id").replace("\n", " cds_type=x; # note\n"),
 ]
@@ -125,6 +129,13 @@ def test_parents_are_only_labels(tmp_path):
     ]
 
 
+def test_rows_that_name_no_transcript_stand_alone_and_are_counted(tmp_path):
+    rows = "chr1 x CDS 1 9 . + 0 .\nchr1 x CDS 21 29 . + 0 my gene\nchr1 x CDS 41 49 . + 0 my gene"
+    models = load(tmp_path, BLANK, tabbed(rows))
+    assert [(t.id, len(t.cds)) for t in models.transcripts()] == [("CDS-1-9", 1), ("my gene", 2)]
+    assert models.notes == {"rows that name no transcript, each read as one": 1}
+
+
 def test_unusable_transcripts_are_counted_and_said_once(tmp_path, caplog):
     rows = """
         chr1 x CDS 1 9 . + 0 Parent=good
@@ -169,8 +180,9 @@ def test_odd_genes_are_marked_and_keep_their_frame(tmp_path, name, extra, oddity
 
 
 @pytest.mark.parametrize("rows", ["", "##gff-version 3.2.1\n", "##gff-version 3\n##FASTA\n>chr1\nACGT\n"])
-def test_no_genes_is_a_valid_result(tmp_path, rows):
+def test_no_genes_is_a_valid_result(tmp_path, caplog, rows):
     models = load(tmp_path, BLANK, rows)
+    assert "holds no transcripts" in caplog.text
     assert len(models) == 0 and models.transcripts() == []
     assert len(models.parts("intron", [Span("chr1", 0, 500)]).starts) == 0
 
@@ -256,14 +268,14 @@ def test_a_damaged_database_is_named(tmp_path):
         max_size=6,
     ),
     st.lists(
-        st.builds(Span, st.sampled_from([*BLANK, "other"]), st.integers(-5, 95), st.integers(0, 95)),
+        st.builds(Span, st.sampled_from([*BLANK, "other"]), EDGES, EDGES),
         max_size=4,
     ),
 )
 def test_queries_match_a_search_of_everything(tmp_path_factory, shapes, spans):
     lines = []
     for number, (sequence, strand, gene, edges) in enumerate(shapes):
-        edges = sorted(10 * edge for edge in edges)
+        edges = sorted(50 * edge for edge in edges)
         for start, end in zip(edges[::2], edges[1::2], strict=False):
             text = f'gene_id "{gene}"; transcript_id "t{number}";'
             lines.append(f"{sequence} x exon {start + 1} {end} . {strand} . {text}")

@@ -130,6 +130,12 @@ def test_no_index_outlives_its_file(tmp_path):
     assert not old.indexed.fai.exists()
 
 
+def test_an_entry_that_lost_a_file_is_built_again(tmp_path):
+    path = write(tmp_path / "genome.fa", b"\n" + CLEAN)
+    Genome(path).indexed.fasta.unlink()
+    assert contents(Genome(path)) == RECORDS
+
+
 def test_entries_unused_for_a_month_are_removed(tmp_path):
     unused, used = (Genome(write(tmp_path / name, CLEAN)).indexed.fai for name in "ab")
     os.utime(unused.parent, (0, 0))

@@ -66,6 +66,18 @@ def test_damaged_genes(tmp_path, genome, text):
         check_genes(write(tmp_path / "genes", damaged(text.encode(), seed)), genome)
 
 
+def test_a_row_without_a_strand_stays_with_its_transcript(tmp_path, genome):
+    check_genes(write(tmp_path / "genes", GENE.gtf().replace("\t-\t", "\t.\t", 1)), genome)
+
+
+def test_a_quoted_name_does_not_become_another_transcripts(tmp_path, genome):
+    check_genes(write(tmp_path / "genes", GENE.gff3() + GENE.row("CDS", 0, 9, text='"g1.t1";')), genome)
+
+
+def test_a_stray_carriage_return_is_not_a_base(tmp_path):
+    assert Genome(write(tmp_path / "genome", ">c\nG\rCCAA\nTT\n")).text("c", 0, 7) == "GCCAATT"
+
+
 def test_damaged_fasta(tmp_path):
     for seed in range(FILES):
         path = write(tmp_path / "genome", damaged(b">a b\nACGTAC\nGTacgt\nNN\n>c\nGGCCAA\nTT\n", seed))

@@ -15,6 +15,8 @@ from annot.version import __version__
 
 UNUSED_DAYS = 30
 
+_CONTENTS = "contents.txt"
+
 
 def fingerprint(path: Path) -> str:
     """Changes whenever the file does.
@@ -36,7 +38,7 @@ def cached_folder(kind: str, inputs: Sequence[Path], build: Callable[[Path], Non
     slot = _digest(__version__, recipe, *(path.resolve() for path in inputs))
     content = _digest(*map(fingerprint, inputs))
     folder = root / f"{slot}-{content}"
-    if folder.is_dir():
+    if _is_whole(folder):
         with suppress(OSError):  # Another user's entry, in a shared cache.
             os.utime(folder)
         return folder
@@ -50,20 +52,35 @@ def cached_folder(kind: str, inputs: Sequence[Path], build: Callable[[Path], Non
                 raise AnnotError(
                     f"{inputs[0]} changed while it was being read: run again when it is complete."
                 )
+            (staged / _CONTENTS).write_text(_contents(staged))
             staged.rename(folder)
     except OSError as error:
-        if not folder.is_dir():  # Otherwise a concurrent run got there first, with the same result.
+        if not _is_whole(folder):  # Otherwise a concurrent run got there first, with the same result.
             raise AnnotError(
                 f"Cannot write to {root} ({error.strerror or error}): free space or set ANNOT_CACHE."
             ) from error
     return folder
 
 
+def _is_whole(folder: Path) -> bool:
+    """Clusters purge old files one by one, and an index that has lost its copy would give wrong bases."""
+    try:
+        return (folder / _CONTENTS).read_bytes() == _contents(folder).encode()
+    except OSError:
+        return False
+
+
+def _contents(folder: Path) -> str:
+    paths = sorted(path for path in folder.glob("[!.]*") if path.name != _CONTENTS)
+    return "".join(f"{path.name} {path.stat().st_size}\n" for path in paths)
+
+
 def _remove_outdated(root: Path, slot: str, current: Path) -> None:
     oldest = time.time() - UNUSED_DAYS * 86400
     for entry in root.iterdir():
         with suppress(OSError):
-            if entry != current and (entry.name.startswith(slot) or entry.stat().st_mtime < oldest):
+            is_outdated = entry.name.startswith(slot) or entry.stat().st_mtime < oldest
+            if is_outdated and not (entry == current and _is_whole(entry)):
                 # Renamed first, so that no run ever finds half an entry.
                 shutil.rmtree(entry.rename(root / f"removed-{_digest(entry.name)}"))
 

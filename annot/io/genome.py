@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,8 +58,8 @@ class Genome:
     def _long_offsets(self) -> dict[str, int]:
         return genome_index.read_long_offsets(self.indexed.fai)
 
-    def __reduce__(self) -> tuple[type["Genome"], tuple[Path]]:
-        return Genome, (self.path,)
+    def __reduce__(self) -> tuple[Callable[..., "Genome"], tuple[Path, str]]:
+        return _reopen, (self.path, self._folder.name)
 
     def __repr__(self) -> str:
         return f"Genome({str(self.path)!r})"
@@ -95,3 +95,9 @@ class Genome:
         if first >= last:
             return dna.encode("N" * (end - start))
         return dna.encode("N" * (first - start) + self.text(sequence, first, last) + "N" * (end - last))
+
+
+@lru_cache(maxsize=1)
+def _reopen(path: Path, version: str) -> Genome:
+    """A worker gets the genome with every chunk, and a million contigs take a second to open."""
+    return Genome(path)

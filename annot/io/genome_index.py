@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -15,6 +16,8 @@ from annot.io.genome_text import read_pieces
 COPY, FAI, GZI, HEADERS = "genome.fa", "genome.fai", "genome.gzi", "headers.txt"
 
 PYSAM_REACH = 2**31 - 1  # Longer sequences are read straight from the copy.
+
+_SAMTOOLS = threading.Lock()  # It keeps its options in global variables.
 
 # Every bgzip block starts with the first 16 bytes of this empty one, which ends the file.
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -58,19 +61,20 @@ def _may_be_indexable(path: Path) -> bool:
 def _index_in_place(path: Path, folder: Path) -> bool:
     lengths: dict[str, int] = {}
     with (folder / HEADERS).open("w", encoding="utf-8") as headers:
-        for name, header, bases, had_blanks in read_pieces(path):
+        for name, header, bases, is_untidy in read_pieces(path):
             if name not in lengths:
                 headers.write(header + "\n")
             lengths[name] = lengths.get(name, 0) + len(bases)
-            if had_blanks or lengths[name] > PYSAM_REACH:
+            if is_untidy or lengths[name] > PYSAM_REACH:
                 return False
-    verbosity = pysam.set_verbosity(0)
-    try:
-        pysam.faidx(str(path.absolute()), "--fai-idx", str(folder / FAI), "--gzi-idx", str(folder / GZI))
-    except SamtoolsError:
-        return False
-    finally:
-        pysam.set_verbosity(verbosity)
+    with _SAMTOOLS:
+        verbosity = pysam.set_verbosity(0)
+        try:
+            pysam.faidx(str(path.absolute()), "--fai-idx", str(folder / FAI), "--gzi-idx", str(folder / GZI))
+        except SamtoolsError:
+            return False
+        finally:
+            pysam.set_verbosity(verbosity)
     return read_lengths(folder / FAI) == lengths
 
 

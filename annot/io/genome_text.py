@@ -27,7 +27,7 @@ class Piece(NamedTuple):
     name: str
     header: str
     bases: bytes
-    had_blanks: bool
+    is_untidy: bool  # It had blanks or mixed line endings, which htslib would return as bases.
 
 
 def read_records(path: PathLike) -> Iterator[tuple[str, str]]:
@@ -40,7 +40,7 @@ def read_pieces(path: PathLike) -> Iterator[Piece]:
     names: set[str] = set()
     name = header = ""
     length = total = 0
-    for line, new_header, text in _split_at_headers(path):
+    for line, new_header, text, has_odd_newlines in _split_at_headers(path):
         try:
             if new_header is not None:
                 header, length = new_header.strip(), 0
@@ -59,7 +59,7 @@ def read_pieces(path: PathLike) -> Iterator[Piece]:
             raise AnnotError(f"{display_name(path)}, line {line}: {error}.") from None
         except ValueError as error:
             raise AnnotError(f"{display_name(path)}, line {line}: {error}.") from None
-        yield Piece(name, header, bases, had_blanks)
+        yield Piece(name, header, bases, had_blanks or has_odd_newlines)
     if not total:
         raise AnnotError(f"{display_name(path)} is empty: it holds no sequence.")
 
@@ -72,22 +72,23 @@ class _BadCharacterError(ValueError):
         super().__init__(f"{text[self.index]!r} is not a base: remove it, or replace it with N")
 
 
-def _split_at_headers(path: PathLike) -> Iterator[tuple[int, str | None, str]]:
-    """(line number, header or None if the record goes on, text up to the next header or block)."""
+def _split_at_headers(path: PathLike) -> Iterator[tuple[int, str | None, str, bool]]:
+    """(line, header or None if the record goes on, text up to the next header or block, odd newlines)."""
     line = 1
     at_line_start = True
     with text_stream(path) as stream:
         while block := stream.read(BLOCK_SIZE):
             block += stream.readline(MAX_HEADER)
             require_text(path, block)
+            has_odd_newlines = stream.newlines not in (None, "\n", "\r\n")
             header, start = None, 0
             for match in _HEADER.finditer(block) if ">" in block else ():
                 if not (block[match.start() - 1] == "\n" if match.start() else at_line_start):
                     continue  # Left in the text, where it is reported.
-                yield line, header, block[start : match.start()]
+                yield line, header, block[start : match.start()], has_odd_newlines
                 line += (header is not None) + block.count("\n", start, match.start())
                 header, start = match[1], match.end()
-            yield line, header, block[start:]
+            yield line, header, block[start:], has_odd_newlines
             line += (header is not None) + block.count("\n", start)
             at_line_start = block.endswith("\n")
 

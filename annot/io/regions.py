@@ -92,7 +92,9 @@ def _read_region_file(path: PathLike, genome: Genome, matcher: NameMatcher) -> I
             unknown.append(name)
     if unknown and not found:
         raise matcher.mismatch(display_name(path), dict.fromkeys(unknown))
-    if unknown:
+    if not found:
+        logging.getLogger(__name__).warning("%s holds no regions.", display_name(path))
+    elif unknown:
         logging.getLogger(__name__).warning(
             "%s: skipped %d regions on sequences that are not in the genome, such as %s.",
             *(display_name(path), len(unknown), excerpt(unknown[0])),

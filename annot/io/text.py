@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 
 MAX_LINE = 1 << 26
 
-_GFF_RESERVED = re.compile(r"[\x00-\x1f\x7f;=&,%]")
+_GFF_RESERVED = re.compile(r"[\x00-\x1f\x7f;=&,%]|^\"")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]")
 
 

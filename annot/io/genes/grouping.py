@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -59,7 +59,8 @@ class Grouped:
     ends: Array
     phases: Array
     has_cds: bool
-    skipped: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str]
+    notes: Counter[str]
 
 
 def group_rows(source: Source, genome: Genome, matcher: NameMatcher) -> Grouped:
@@ -77,6 +78,7 @@ class _Collector:
         self.columns = array("I")  # Owner, role, start, end and phase of each row in turn.
         self.names: dict[str, str | None] = {}
         self.other_types: dict[str, None] = {}
+        self.notes: Counter[str] = Counter()
         self.organelles: set[str] = set()
         self.circular: set[str] = set()
         self.past_the_end: dict[str, int] = {}  # The first such line on each sequence.
@@ -99,6 +101,8 @@ class _Collector:
                 continue
             if text != previous_text:
                 previous_text, labels = text, rows.quick_transcript_labels(text)
+            if not labels:
+                self.notes["rows that name no transcript, each read as one"] += 1
             for label in labels or [rows.lone_label(kind, start, end)]:
                 group = self.groups.get((sequence, strand, label))
                 if group is None:
@@ -184,6 +188,7 @@ class _Collector:
             phases.astype(np.int8),
             has_cds=any(group.roles >> Role.CDS & 1 for group in self.groups.values()),
             skipped=Counter(reason for reason, _, _ in sorted(skipped)),
+            notes=self.notes,
         )
 
     def _inherit(self, group: Group) -> None:

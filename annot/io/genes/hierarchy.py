@@ -70,7 +70,8 @@ class _Linker:
 
     def _gather(self, label: str, strand: str, children: Sequence[Feature]) -> Feature:
         parent = self.transcripts.find(label, strand)
-        if parent in self.added:
+        # A label on both strands is two transcripts, but a row with no strand stays with the others.
+        if parent in self.added and {strand, parent.strand} == {"+", "-"}:
             parent = self.transcripts.on_strand(label, strand)
         # A GTF row whose transcript_id is also its gene_id still needs a transcript between the two.
         if parent is None and children[0].gene_id != label:

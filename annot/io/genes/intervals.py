@@ -4,6 +4,7 @@ A *key* packs an owner (a sequence or a transcript) above a coordinate, so that 
 """
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,11 +32,37 @@ def expand(firsts: Array, lasts: Array) -> tuple[Array, Array]:
     return owners, np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]
 
 
-def overlaps(starts: Array, ends: Array, reach: Array, lefts: Array, rights: Array) -> tuple[Array, Array]:
-    """Every overlapping (query, interval). `starts` is sorted; `reach` is the running maximum of `ends`."""
-    queries, found = expand(np.searchsorted(reach, lefts, "right"), np.searchsorted(starts, rights))
-    keep = (ends[found] > lefts[queries]) & (lefts < rights)[queries]
-    return queries[keep], found[keep]
+class OverlapIndex(NamedTuple):
+    """Intervals in tiers of like length, so that one very long one does not widen every search."""
+
+    ends: Array
+    tier_order: Array
+    tier_starts: Array
+    tiers: Array  # Rows of (first, last, greatest length).
+
+    @classmethod
+    def of(cls, starts: Array, ends: Array) -> "OverlapIndex":
+        """`starts` must be sorted."""
+        bounds = 16 ** np.arange(2, 10)
+        levels = np.searchsorted(bounds, ends - starts)
+        order = np.argsort(levels, kind="stable")
+        edges = np.searchsorted(levels[order], np.arange(len(bounds) + 1))
+        tiers = np.column_stack([edges[:-1], edges[1:], bounds])
+        return cls(ends, order, starts[order], tiers[edges[:-1] < edges[1:]])
+
+    def overlaps(self, lefts: Array, rights: Array) -> tuple[Array, Array]:
+        """Every (query, interval) that shares a base, sorted."""
+        pairs = [np.empty((2, 0), np.int64)]
+        for first, last, length in self.tiers.tolist():
+            starts = self.tier_starts[first:last]
+            queries, rows = expand(np.searchsorted(starts, lefts - length), np.searchsorted(starts, rights))
+            found = self.tier_order[first + rows]
+            pairs.append(
+                np.array([queries, found])[:, (self.ends[found] > lefts[queries]) & (lefts < rights)[queries]]
+            )
+        queries, found = np.concatenate(pairs, axis=1)
+        order = np.lexsort((found, queries))
+        return queries[order], found[order]
 
 
 def merged(intervals: Iterable[Interval]) -> list[Interval]:

@@ -54,6 +54,8 @@ _ATTRIBUTE = re.compile(
     """,
     re.VERBOSE,
 )
+_ONE_ATTRIBUTE = re.compile(re.sub(r"\((?!\?)", "(?:", _ATTRIBUTE.pattern), re.VERBOSE)  # Without groups.
+_NAME_WITH_SPACES = re.compile(r'(?!\w+_id |transcriptId )[^\s;="#]++(?: [^\s;="#]++)++')
 _NOT_YET_ESCAPED = re.compile(r"[\x00-\x1f\x7f=&]|%(?![0-9A-Fa-f]{2})")
 _PLAIN_PARENT = re.compile(r"(?:ID=[^;\"]*+;)?Parent=([\w.:|-]++)(?:;|$)")
 _PLAIN_TRANSCRIPT_ID = re.compile(
@@ -132,18 +134,29 @@ def role_of(origin: str, kind: str) -> Role:
 
 def parse_attributes(text: str) -> Attributes:
     """Column 9 in any mixture of styles. The values of a repeated key are joined."""
+    if text.startswith('"') and text.endswith('"'):  # A spreadsheet has quoted the whole column.
+        text = text[1:-1].replace('""', '"')
+    if _NAME_WITH_SPACES.fullmatch(text):
+        return {BARE: gff_escape(text)}
     attributes: Attributes = {}
-    for key, quoted, value, gtf_key, gtf_value, loose_key, loose_value, name in _ATTRIBUTE.findall(text):
-        if key and not quoted:
-            value = _NOT_YET_ESCAPED.sub(lambda match: gff_escape(match[0]), value.rstrip())
-        elif name.startswith("#") or loose_key.startswith("#"):
+    for key, value in map(_key_and_value, _ONE_ATTRIBUTE.findall(text)):
+        if key is None:
             break
-        elif name != ".":
-            key = key or gtf_key or loose_key or BARE
-            value = gff_escape((quoted or gtf_value or loose_value or name).strip())
         if value:
             attributes[key] = f"{attributes[key]},{value}" if key in attributes else value
     return attributes
+
+
+@lru_cache(maxsize=4096)  # Neighbouring rows repeat most of their attributes.
+def _key_and_value(text: str) -> tuple[str | None, str]:
+    """The key is None where a comment starts."""
+    key, quoted, value, gtf_key, gtf_value, loose_key, loose_value, name = _ATTRIBUTE.findall(text)[0]
+    if text.startswith("#"):
+        return None, ""
+    if key and not quoted:
+        return key, _NOT_YET_ESCAPED.sub(lambda match: gff_escape(match[0]), value.rstrip())
+    value = "" if name == "." else (quoted or gtf_value or loose_value or name).strip()
+    return key or gtf_key or loose_key or BARE, gff_escape(value)
 
 
 def first_value(attributes: Attributes, *keys: str) -> str:

@@ -70,9 +70,9 @@ class SplicedReader:
         return (bases if strand > 0 else bases.translate(_COMPLEMENT)[::-1]).decode()
 
 
-def settle(grouped: Grouped, reader: SplicedReader, name: str, notes: Counter[str]) -> Iterator[Settled]:
+def settle(grouped: Grouped, reader: SplicedReader, name: str) -> Iterator[Settled]:
     """Transcripts in the genome's order, roughly: the stop codon may yet move a start."""
-    owners, count = grouped.owners << SHIFT, len(grouped.groups)
+    owners, count, notes = grouped.owners << SHIFT, len(grouped.groups), grouped.notes
     exon_starts, exon_ends = merge_keys(owners + grouped.starts, owners + grouped.ends)
     exon_offsets = np.searchsorted(exon_starts >> SHIFT, np.arange(count + 1)).tolist()
     exon_starts, exon_ends = exon_starts & MASK, exon_ends & MASK

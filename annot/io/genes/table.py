@@ -2,7 +2,6 @@
 
 import json
 from array import array
-from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from annot.arrays import Array
 from annot.errors import AnnotError
 from annot.io.genes.grouping import group_rows
-from annot.io.genes.intervals import MASK, SHIFT, expand
+from annot.io.genes.intervals import MASK, SHIFT, OverlapIndex, expand
 from annot.io.genes.settling import ODDITIES, Settled, SplicedReader, settle
 from annot.io.genes.source import Source
 from annot.io.genome import Genome
@@ -33,16 +32,18 @@ def build_table(source: Source, genome: Genome, aliases: Path | None, folder: Pa
     matcher = NameMatcher(genome, aliases)
     grouped = group_rows(source, genome, matcher)
     reader = SplicedReader(genome)
-    notes: Counter[str] = Counter()
-    columns, sequences = _transcript_columns(settle(grouped, reader, source.name, notes))
+    columns, sequences = _transcript_columns(settle(grouped, reader, source.name))
     facts = {
         "sequences": sequences,
         "skipped": grouped.skipped,
-        "notes": dict(sorted((+notes).items())),
+        "notes": dict(sorted((+grouped.notes).items())),
         "notice": matcher.notice,
     }
     del grouped
     _add_parts(columns)
+    for kind in ("transcript", "exon", "cds", "intron"):
+        index = OverlapIndex.of(columns[f"{kind}_starts"], columns[f"{kind}_ends"])
+        columns |= {f"{kind}_{name}": column for name, column in index._asdict().items()}
     _require_splice_sites(columns, sequences, reader, source)
     for name, column in columns.items():
         np.save(folder / f"{name}.npy", column)
@@ -95,7 +96,6 @@ def _transcript_columns(transcripts: Iterable[Settled]) -> tuple[Columns, list[s
     columns = {
         "transcript_starts": table[order, 0],
         "transcript_ends": table[order, 1],
-        "transcript_reach": np.maximum.accumulate(table[order, 1]),
         "strands": table[order, 2],
         "oddities": table[order, 3],
         "flags": table[order, 6:].astype(bool),
@@ -151,7 +151,6 @@ def _add_distinct(
     firsts = np.flatnonzero(is_new)
     for name, key in keys.items():
         columns[f"{kind}_{name}"] = key[order[firsts]]
-    columns[f"{kind}_reach"] = np.maximum.accumulate(columns[f"{kind}_ends"])
     for name, plus, minus in (("acceptors", left, right), ("donors", right, left)):
         columns[f"{kind}_{name}"] = np.logical_or.reduceat(np.where(strands > 0, plus, minus)[order], firsts)
 
