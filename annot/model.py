@@ -45,7 +45,7 @@ class Model:
         """A shipped model by name, or a folder. Write ./human for a folder of that name."""
         if isinstance(model, Model):
             return model
-        shipped = sorted(card.parent.name for card in SHIPPED.glob(f"*/{CARD}"))
+        shipped = shipped_models()
         if model in shipped:
             return cls(SHIPPED / model)
         if not (Path(model) / CARD).is_file():
@@ -71,6 +71,10 @@ class Model:
 
 
 ModelLike = Model | str | os.PathLike[str]
+
+
+def shipped_models() -> list[str]:
+    return sorted(card.parent.name for card in SHIPPED.glob(f"*/{CARD}"))
 
 
 @lru_cache(maxsize=2)

@@ -24,6 +24,7 @@ def check(
     aliases: options.Aliases = None,
     threads: options.Threads = 1,
     scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
 ) -> None:
     """Judge each CDS piece of a gene finder's output, find missed exons and repair the genes."""
     arguments = dict(locals())

@@ -53,3 +53,8 @@ EseRule = Annotated[
     Option(help="Call enhancers by predicted activity, or by Mersch et al.'s SVM."),
 ]
 EseThreshold = Annotated[float | None, Option(help="Lowest enhancer score.  [default: the model's]")]
+Tracks = Annotated[str, Option(metavar="LIST", help="Some of coding,exons,ese,ess.")]
+CodingThreshold = Annotated[float | None, Option(help="Lowest window probability.  [default: the model's]")]
+ExonThreshold = Annotated[float | None, Option(help="Lowest exon probability.  [default: the model's]")]
+SkipMasked = Annotated[bool, Option("--skip-masked", help="Treat lower-case bases as unknown.")]
+Resume = Annotated[bool, Option("--resume", help="Do nothing if DIR holds the results of this very run.")]

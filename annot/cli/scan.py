@@ -23,14 +23,10 @@ def scan(
     ] = None,
     model: options.ModelOption = "human",
     regions: options.Regions = None,
-    tracks: Annotated[str, Option(metavar="LIST", help="Some of coding,exons,ese,ess.")] = "coding,exons,ese",
+    tracks: options.Tracks = "coding,exons,ese",
     formats: options.FormatOption = "bed,gff3",
-    coding_threshold: Annotated[
-        float | None, Option(help="Lowest window probability.  [default: the model's]")
-    ] = None,
-    exon_threshold: Annotated[
-        float | None, Option(help="Lowest exon probability.  [default: the model's]")
-    ] = None,
+    coding_threshold: options.CodingThreshold = None,
+    exon_threshold: options.ExonThreshold = None,
     ese_threshold: options.EseThreshold = None,
     ess_threshold: Annotated[
         float | None, Option(help="The silencers' threshold.  [default: the model's]")
@@ -39,13 +35,14 @@ def scan(
     all_hexamers: options.AllHexamers = False,
     merge: options.Merge = True,
     structure: options.Structure = False,
-    skip_masked: Annotated[bool, Option("--skip-masked", help="Treat lower-case bases as unknown.")] = False,
+    skip_masked: options.SkipMasked = False,
     bgzip: options.Bgzip = False,
     hub: options.Hub = False,
     assembly: options.Assembly = None,
     aliases: options.Aliases = None,
     threads: options.Threads = 1,
     scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
 ) -> None:
     """Write tracks of coding regions, short exons and splicing enhancers."""
     arguments = dict(locals())

@@ -1,17 +1,27 @@
-"""KPLS scores of every stop-free window, at a few table rows per window."""
+"""KPLS scores of every stop-free window, at three table rows per window.
+
+A row holds what one codon adds to a window: its dot products with the centres, then its feature counts,
+four to a 32-bit lane. Both are whole numbers, so a score cannot depend on where the sliding began.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, Bases
+from annot.arrays import Array, Bases, require
 from annot.coding.machine import Machine, decay
 from annot.coding.zcurve import ZCurve, codon_row, word_count
 from annot.compiled import summing_kernel
 
 WINDOW = 96
+CENTRES = 32
+
 _CODONS = WINDOW // 3
-_UNIT = 2.0**-20  # of the integer dot products
+_LANES = 64  # four 512-bit vectors
+_FEATURES = 96  # 93, padded
+_BIAS = 128  # keeps a count, which is within ±96, inside its byte
+_UNIT = 2.0**-20  # of the dot products
+_BLOCK = 128
 
 
 class Windows(NamedTuple):
@@ -25,31 +35,44 @@ class Windows(NamedTuple):
 
 class SlidingScorer:
     def __init__(self, machine: Machine, zcurve: ZCurve) -> None:
+        require(len(machine.centres) == CENTRES, f"the window machine must have {CENTRES} centres")
         self._machine = machine
-        scales = machine.scales / np.array([word_count.py_func(WINDOW, *shape) for shape in zcurve.shapes.T])
-        # Whole numbers, so a running sum is exact and a score cannot depend on where the sliding began.
+        scales = machine.scales / np.array([word_count.py_func(WINDOW, *shape) for shape in zcurve.shapes.T])  # type: ignore[attr-defined]
+        self._scales = np.pad(scales, (0, _FEATURES - len(scales)))
+        padding = ((0, 0), (4 * CENTRES, 4 * (_LANES - CENTRES) - len(scales)))
+        self._empty = np.repeat(np.array([0, _BIAS], np.uint8), (4 * CENTRES, 4 * (_LANES - CENTRES))).view(
+            np.int32
+        )
+        biased = np.pad(zcurve.table, padding).view(np.uint8) + self._empty.view(np.uint8)
+        self._table = _aligned(biased.view(np.int32) - self._empty)
         per_count = np.rint(2 * machine.centres * scales / _UNIT).astype(np.float64)
-        self._dots = (zcurve.table @ per_count.T).astype(np.int32)
-        padding = -len(scales) % 32  # to whole vectors
-        self._scales = np.pad(scales, (0, padding))
-        self._counts = np.pad(zcurve.table, ((0, 0), (0, padding)))
+        self._table[:, :CENTRES] = zcurve.table @ per_count.T
 
     def __call__(self, bases: Bases, starts: Array, ends: Array) -> Windows:
         """Score each in-frame window of the stretches, which are whole codons and at least WINDOW long."""
         firsts = np.concatenate([[0], np.cumsum((ends - starts - WINDOW) // 3 + 1)])
-        machine = self._machine
+        machine, block = self._machine, _aligned(np.zeros((_BLOCK + 1, _LANES), np.int32))
         sums = _slide(
             bases,
             starts,
             ends,
-            firsts,
-            self._counts,
+            firsts[-1],
+            self._table,
+            self._empty,
+            block,
             self._scales,
-            self._dots,
             machine.centre_norms,
             machine.weights,
         )
         return Windows(starts, ends, firsts, sums + np.float32(machine.intercept))
+
+
+def _aligned(rows: Array) -> Array:
+    """A copy whose rows start on cache lines."""
+    room = np.empty(rows.size + 16, rows.dtype)
+    copy = room[-room.ctypes.data % 64 // rows.itemsize :][: rows.size].reshape(rows.shape)
+    copy[:] = rows
+    return copy
 
 
 @summing_kernel
@@ -57,41 +80,66 @@ def _slide(
     bases: Bases,
     starts: Array,
     ends: Array,
-    firsts: Array,
-    count_table: Array,
+    windows: int,
+    table: Array,
+    empty: Array,
+    block: Array,
     scales: Array,
-    dot_table: Array,
     centre_norms: Array,
     weights: Array,
 ) -> Array:
-    """Σ_j weights[j]·exp(-(‖x‖² + ‖c_j‖² - 2x·c_j)) for the features x of each window.
-
-    `counts` and `dots` hold all but a window's last codon, whose words the window's edge cuts short.
-    """
-    sums = np.empty(firsts[-1], np.float32)
-    counts, dots = np.empty(len(scales), np.int8), np.empty(len(weights), np.int32)
+    """`running` sums all but a window's last codon, whose words the window's edge cuts short."""
+    sums = np.empty(windows + _BLOCK, np.float32)
+    running, rows = block[_BLOCK], np.empty(_CODONS, np.uint64)
+    lanes, done, filled = len(empty), 0, 0
     for stretch in range(len(starts)):
         start, end = starts[stretch], ends[stretch]
-        counts[:], dots[:] = 0, 0
-        for codon in range(start, start + WINDOW - 3, 3):
-            entering = codon_row(bases, codon, end)
-            for i in range(len(counts)):
-                counts[i] += count_table[entering, i]
-            for j in range(len(dots)):
-                dots[j] += dot_table[entering, j]
-        for window in range(firsts[stretch], firsts[stretch + 1]):
-            last = start + WINDOW - 3
-            edge, entering = codon_row(bases, last, last + 3), codon_row(bases, last, end)
-            leaving = codon_row(bases, start, end)
-            norm = total = np.float32(0)
-            for i in range(len(counts)):
-                x = np.float32(np.int8(counts[i] + count_table[edge, i])) * scales[i]
-                norm += x * x
-                counts[i] += count_table[entering, i] - count_table[leaving, i]
-            for j in range(len(dots)):
-                closeness = np.float32(np.int32(dots[j] + dot_table[edge, j])) * np.float32(_UNIT)
-                total += weights[j] * decay(norm + centre_norms[j] - closeness)
-                dots[j] += dot_table[entering, j] - dot_table[leaving, j]
-            sums[window] = total
-            start += 3
-    return sums
+        for codon in range(_CODONS - 1):
+            rows[codon] = codon_row(bases, start + 3 * codon, start + 3 * codon + 5)
+        for i in range(lanes):
+            running[i] = empty[i] + table[rows[_CODONS - 2], i]
+        for codon in range(0, _CODONS - 2, 3):
+            first, second, third = rows[codon], rows[codon + 1], rows[codon + 2]
+            for i in range(lanes):
+                running[i] += table[first, i] + table[second, i] + table[third, i]
+        for window in range((end - start - WINDOW) // 3 + 1):
+            last = start + 3 * window + WINDOW - 3
+            edge, entering = codon_row(bases, last, last + 3), codon_row(bases, last, last + 5)
+            leaving, rows[(window + _CODONS - 1) % _CODONS] = rows[window % _CODONS], entering
+            for i in range(lanes):
+                block[np.uint64(filled), i] = running[i] + table[edge, i]
+            for i in range(lanes):
+                running[i] += table[entering, i] - table[leaving, i]
+            filled += 1
+            if filled == _BLOCK or done + filled == windows:
+                _score_block(block, scales, centre_norms, weights, sums[done:])
+                done, filled = done + filled, 0
+    return sums[:windows]
+
+
+@summing_kernel
+def _score_block(block: Array, scales: Array, centre_norms: Array, weights: Array, sums: Array) -> None:
+    """Σ_j weights[j]·exp(-(‖x‖² + ‖c_j‖² - 2x·c_j)) for each row.
+
+    Each step runs over the whole block, since one window's steps would wait on each other.
+    """
+    counts, kernels = block.view(np.uint8), np.empty(_BLOCK * CENTRES, np.float32)
+    for row in range(_BLOCK):
+        norm = np.float32(0)
+        for i in range(_FEATURES):
+            x = np.float32(np.int32(counts[row, 4 * CENTRES + i]) - np.int32(_BIAS)) * scales[i]
+            norm += x * x
+        sums[row] = norm
+    for row in range(_BLOCK):
+        norm = sums[row]
+        for j in range(len(weights)):
+            kernels[np.uint64(row * CENTRES + j)] = (
+                norm + centre_norms[j] - np.float32(block[row, j]) * np.float32(_UNIT)
+            )
+    for i in range(len(kernels)):
+        kernels[i] = decay(kernels[i])
+    for row in range(_BLOCK):
+        total = np.float32(0)
+        for j in range(len(weights)):
+            total += weights[j] * kernels[np.uint64(row * CENTRES + j)]
+        sums[row] = total

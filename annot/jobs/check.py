@@ -28,7 +28,6 @@ from annot.jobs.inputs import (
     GenomeLike,
     PathLike,
     RegionsLike,
-    as_list,
     open_genes,
     open_genome,
     open_regions,
@@ -37,7 +36,7 @@ from annot.jobs.judging import Judged, Known, judge_strand
 from annot.jobs.parallel import run_in_order
 from annot.jobs.pieces import gene_pieces, transcripts_by_span
 from annot.jobs.placing import place
-from annot.jobs.results import Formats, Result, Run, probability_or
+from annot.jobs.results import Formats, Request, Result, Run, probability_or
 from annot.jobs.species import misfit_warning
 from annot.model import Model, ModelLike
 from annot.progress import progress
@@ -151,6 +150,7 @@ def check(
     aliases: PathLike | None = None,
     threads: int = 1,
     scheduler: str | None = None,
+    resume: bool = False,
     chunk_size: int = CHUNK_SIZE,
 ) -> Result:
     """Judge gene models and write the results into the folder `output`. The arguments are `annot check`'s options."""
@@ -159,16 +159,18 @@ def check(
         raise AnnotError(
             "`annot check` has no bigWig; `annot scan --format bigwig` writes the coding scores."
         )
-    run = Run("check", output, wanted)
     model = Model.load(model)
     missed_threshold = probability_or("missed-threshold", missed_threshold, model.judge.missed_threshold)
     genome = open_genome(genome)
-    tasks = list(plan_tasks(open_regions(regions, genome, aliases), genome.lengths, REACH, chunk_size))
+    spans = open_regions(regions, genome, aliases)
+    tasks = list(plan_tasks(spans, genome.lengths, REACH, chunk_size))
     genes = open_genes(genes, genome, aliases)
 
-    with run.writing(
-        genome, genes, model, as_list(regions), {"missed_threshold": missed_threshold}, threads
-    ) as folder:
+    options = {"missed_threshold": missed_threshold}
+    run = Run(Request("check", genome, genes, model, regions, spans, options, wanted), output)
+    if resume and (finished := run.finished_earlier()):
+        return finished
+    with run.writing(threads) as folder:
         if warning := misfit_warning(model, genome, genes):
             run.warn(f"{warning} Nothing is edited.")
         checker = Checker(genome, genes, model, missed_threshold, may_edit=not warning)

@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from annot.io.genes import GeneModels
 from annot.io.genome import Genome
 from annot.io.records import Span
 from annot.io.regions import read_regions
+from annot.io.text import PathLike as PathLike
 
 if TYPE_CHECKING:
     from gffutils import FeatureDB
 
-PathLike: TypeAlias = str | os.PathLike[str]
 GenomeLike: TypeAlias = Genome | PathLike
 GenesLike: TypeAlias = "GeneModels | FeatureDB | PathLike"
 RegionsLike: TypeAlias = Sequence[PathLike] | PathLike | None
@@ -32,4 +31,4 @@ def as_list(regions: RegionsLike) -> list[PathLike]:
 
 
 def open_regions(regions: RegionsLike, genome: Genome, aliases: PathLike | None = None) -> list[Span]:
-    return read_regions(as_list(regions) or None, genome, Path(aliases) if aliases else None)
+    return read_regions(as_list(regions) or None, genome, aliases)

@@ -1,22 +1,25 @@
 """A run's folder of results, and its summary.json."""
 
+import hashlib
 import json
 import logging
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annot.errors import AnnotError
+from annot.io.cached import fingerprint
 from annot.io.genes import GeneModels
 from annot.io.genome import Genome
 from annot.io.outputs import output_folder
-from annot.io.records import Records, Signal, Track
+from annot.io.records import Records, Signal, Span, Track
 from annot.io.tracks import FORMATS, SignalWriter, TrackWriter
-from annot.jobs.inputs import PathLike
+from annot.jobs.inputs import PathLike, RegionsLike, as_list
 from annot.model import Model
 from annot.version import __version__
 
@@ -34,6 +37,7 @@ class Result:
 
     folder: Path
     summary: dict[str, Any]
+    was_finished: bool = False  # by an earlier run, which `resume` left alone
 
     @property
     def counts(self) -> dict[str, int]:
@@ -85,85 +89,114 @@ class Formats:
         return {"formats": list(self.names), "bgzip": self.bgzip, "hub": self.hub, "assembly": self.assembly}
 
 
+@dataclass(frozen=True)
+class Request:
+    """All that decides a run's results."""
+
+    command: str
+    genome: Genome
+    genes: GeneModels | None
+    model: Model
+    regions: RegionsLike  # as given
+    spans: Sequence[Span]
+    options: Mapping[str, Any]
+    formats: Formats
+
+    @property
+    def files(self) -> dict[str, Path | None]:
+        genes, aliases = (None, None) if self.genes is None else (self.genes.path, self.genes.aliases)
+        return {"genome": self.genome.path.absolute(), "genes": genes, "aliases": aliases}
+
+    def describe(self) -> dict[str, Any]:
+        model, regions = self.model, list(map(str, as_list(self.regions)))
+        return {
+            "schema": SCHEMA,
+            "command": self.command,
+            "program": f"annot {__version__}",
+            "model": {
+                "species": model.species,
+                "format_version": model.card["format_version"],
+                "checksum": model.checksum,
+            },
+            "options": {**self.options, "regions": regions, **self.formats.options()},
+        }
+
+    def digest(self) -> str | None:
+        """Changes when an input, an option or the model does. Streamed genes have none."""
+        if self.genes is not None and self.genes.path is None:
+            return None
+        contents = [path and fingerprint(path) for path in self.files.values()]
+        return hashlib.sha256(repr((self.describe(), contents, self.spans)).encode()).hexdigest()[:20]
+
+
 class Run:
     """Collects a command's tracks and counts in a hidden folder, and publishes them with their summary."""
 
-    def __init__(self, command: str, output: PathLike, formats: Formats) -> None:
-        self._began = time.monotonic()
-        self._command, self._output, self._formats = command, Path(output), formats
+    def __init__(self, request: Request, output: PathLike) -> None:
+        self._request, self._output = request, Path(output)
+        self._formats, self._lengths, self._digest = request.formats, request.genome.lengths, request.digest()
         self._tracks: dict[Track, TrackWriter] = {}
         self._signals: dict[str, SignalWriter] = {}
         self.counts: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
         self.warnings: list[str] = []
 
+    def finished_earlier(self) -> Result | None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            summary = json.loads((self._output / "summary.json").read_bytes())
+            sizes = [(self._output / name).stat().st_size for name in summary["files"]]
+            if self._digest and (summary["run"]["request"], summary["run"]["sizes"]) == (self._digest, sizes):
+                return Result(self._output, summary, was_finished=True)
+        return None
+
     @contextmanager
-    def writing(
-        self,
-        genome: Genome,
-        genes: GeneModels | None,
-        model: Model,
-        regions: Sequence[PathLike],
-        options: Mapping[str, Any],
-        threads: int,
-    ) -> Iterator[Path]:
-        self._lengths = genome.lengths
+    def writing(self, threads: int) -> Iterator[Path]:
+        request, began = self._request, time.monotonic()
         if self._formats.hub:
             from annot.browser import hub
 
-            hub.check_hub(genome, self._formats.assembly)
-        inputs = {
-            "genome": genome.path,
-            "genes": genes.path if genes is not None else None,
-            "aliases": genes.aliases if genes is not None else None,
-        }
-        protected = [
-            *inputs.values(),
-            *(Path(region) for region in regions if len(str(region)) < 256),
-            *model.folder.iterdir(),
-        ]
-        with output_folder(self._output, protected) as self._staging:
+            hub.check_hub(request.genome, self._formats.assembly)
+        region_files = [Path(region) for region in as_list(request.regions) if os.path.isfile(region)]  # noqa: PTH113 (never raises)
+        with output_folder(self._output, [*request.files.values(), *region_files]) as self._staging:
             with ExitStack() as self._writers:
                 yield self._staging
             if self.skipped:
-                log.warning(
+                log.info(
                     "Skipped %s.",
                     ", ".join(f"{count:,} {why}" for why, count in sorted(self.skipped.items())),
                 )
-            summary = {
-                "schema": SCHEMA,
-                "command": self._command,
-                "program": f"annot {__version__}",
-                "model": {
-                    "species": model.species,
-                    "format_version": model.card["format_version"],
-                    "checksum": model.checksum,
-                },
-                "options": {**options, "regions": list(map(str, regions)), **self._formats.options()},
-                "counts": dict(self.counts),
-                "skipped": dict(
-                    sorted((self.skipped + (genes.skipped if genes is not None else Counter())).items())
-                ),
-                "corrected": dict(sorted(genes.notes.items())) if genes is not None else {},
-                "warnings": self.warnings,
-            }
+            summary = self._summarise()
             if self._formats.hub:
                 hub.write_hub(
                     self._staging,
                     list(self._tracks),
                     list(self._signals),
-                    genome,
+                    request.genome,
                     self._formats.assembly,
                     summary,
                 )
-            summary["files"] = sorted(path.name for path in self._staging.iterdir())
+            files = sorted(self._staging.iterdir())
+            summary["files"] = [path.name for path in files]
             summary["run"] = {
-                **{name: path and str(path.absolute()) for name, path in inputs.items()},
+                **{name: path and str(path) for name, path in request.files.items()},
                 "threads": threads,
-                "seconds": round(time.monotonic() - self._began, 2),
+                "seconds": round(time.monotonic() - began, 2),
+                "request": self._digest,
+                "sizes": [path.stat().st_size for path in files],
             }
             (self._staging / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
         self.result = Result(self._output, summary)
+
+    def _summarise(self) -> dict[str, Any]:
+        genes = self._request.genes
+        unusable, corrected = (Counter[str](), {}) if genes is None else (genes.skipped, genes.notes)
+        return {
+            **self._request.describe(),
+            "counts": dict(self.counts),
+            "skipped": dict(sorted((self.skipped + unusable).items())),
+            "corrected": dict(sorted(corrected.items())),
+            "warnings": self.warnings,
+        }
 
     def open_track(self, track: Track, formats: Sequence[str] | None = None) -> None:
         chosen = self._formats.names if formats is None else formats

@@ -24,13 +24,12 @@ from annot.jobs.inputs import (
     GenomeLike,
     PathLike,
     RegionsLike,
-    as_list,
     open_genes,
     open_genome,
     open_regions,
 )
 from annot.jobs.parallel import run_in_order
-from annot.jobs.results import Formats, Result, Run, choose, probability_or
+from annot.jobs.results import Formats, Request, Result, Run, choose, probability_or
 from annot.jobs.species import misfit_warning
 from annot.model import Model, ModelLike
 from annot.progress import progress
@@ -155,6 +154,7 @@ def scan(
     aliases: PathLike | None = None,
     threads: int = 1,
     scheduler: str | None = None,
+    resume: bool = False,
     chunk_size: int = CHUNK_SIZE,
 ) -> Result:
     """Scan a genome and write its tracks into the folder `output`. The arguments are `annot scan`'s options.
@@ -164,7 +164,6 @@ def scan(
     wanted, tracks = Formats.of(formats, bgzip, hub, assembly), choose("tracks", tracks, TRACKS)
     if wanted.names == ("bigwig",) and not {"coding", "ese"} & set(tracks):
         raise AnnotError("Only the coding and ese tracks have a bigWig: add bed, gff3 or bigbed to --format.")
-    run = Run("scan", output, wanted)
     model = Model.load(model)
     thresholds = {
         "coding_threshold": probability_or("coding-threshold", coding_threshold, model.windows.threshold),
@@ -180,7 +179,10 @@ def scan(
     tasks = list(plan_tasks(spans, genome.lengths, scanner.reach, chunk_size))
     options = {"tracks": list(tracks), **thresholds, "elements": asdict(elements), "skip_masked": skip_masked}
 
-    with run.writing(genome, genes, model, as_list(regions), options, threads):
+    run = Run(Request("scan", genome, genes, model, regions, spans, options, wanted), output)
+    if resume and (finished := run.finished_earlier()):
+        return finished
+    with run.writing(threads):
         if genes is not None and (warning := misfit_warning(model, genome, genes)):
             run.warn(warning)
         run.counts.update(dict.fromkeys(["bases", *tracks], 0))

@@ -10,8 +10,16 @@ from annot.arrays import Array, sigmoid
 from annot.coding.fragments import FragmentModel
 from annot.compiled import kernel
 from annot.composition import Repeats
-from annot.exons.candidates import INTERNAL, Pieces, Proposer
-from annot.exons.evidence import MOST_CELLS, TABLE_ROWS, Witness, table_cells
+from annot.exons.candidates import Pieces, Proposer
+from annot.exons.evidence import (
+    GC_CLASSES,
+    MOST_CELLS,
+    TABLE_ROWS,
+    Witness,
+    flank_composition,
+    flank_gc,
+    table_cells,
+)
 from annot.exons.model import ROUNDS, ExonModel, Scored, call_exons, round_inputs, without_hopeless
 from annot.jobs.parallel import run_in_order
 from annot.network import Network
@@ -40,44 +48,56 @@ def label(sample: Sample, sign: int, pieces: Pieces, rows: Array) -> Examples:
     )
 
 
-def fit_witnesses(samples: Sequence[Sample], proposers: Sequence[Proposer], threads: int) -> list[Witness]:
-    cells, counts, columns = [], [], []
+def fit_witnesses(
+    samples: Sequence[Sample], proposers: Sequence[Proposer], repeats: Repeats, threads: int
+) -> list[Witness]:
+    columns = []
     for sample, sign, strand in sides(samples):
         pieces, rough = proposers[sample.fold].propose(strand)
         is_real = np.isin(pieces.keys, sample.truth[sign].keys)
         # A near miss shares most of a real exon's hexamers, so it would only blur the table.
-        is_near_miss = ~is_real & (
-            sample.coding_frames(sign)[(pieces.starts + pieces.ends) // 2]
-            >> (pieces.starts + pieces.phases) % 3
-            & 1
-            > 0
-        )
-        usable = np.flatnonzero(~is_near_miss & (pieces.kinds == INTERNAL))
-        kept, weights = thin_negatives(is_real[usable], rough[usable], 0.02)
+        middles = sample.coding_frames(sign)[(pieces.starts + pieces.ends) // 2]
+        is_near_miss = ~is_real & (middles & (1 << (pieces.starts + pieces.phases) % 3) > 0)
+        usable = np.flatnonzero(~is_near_miss & pieces.are_short_internal)
+        kept, weights = thin_negatives(is_real[usable], rough[usable], 0.3)
         rows = usable[kept]
-        found, bounds = _all_cells(strand.hexamers, *pieces.take(rows)[:3])
-        cells.append(found)
-        counts.append(np.diff(bounds))
-        columns.append((is_real[rows], np.sqrt(weights), rough[rows], np.full(len(rows), sample.fold)))
-    design = design_matrix(
-        np.concatenate(cells), np.cumsum(np.concatenate([[0], *counts])), TABLE_ROWS * (HEXAMERS + 1)
-    )
-    labels, weights, rough, folds = map(np.concatenate, zip(*columns, strict=True))
+        cells, bounds = _all_cells(strand.hexamers, *pieces.take(rows)[:3])
+        gc = flank_gc(flank_composition(strand, pieces.take(rows), repeats))
+        columns.append(
+            (
+                cells,
+                np.diff(bounds),
+                gc,
+                is_real[rows],
+                np.sqrt(weights),
+                rough[rows],
+                np.full(len(rows), sample.fold),
+            )
+        )
+    cells, counts, gc, labels, weights, rough, folds = map(np.concatenate, zip(*columns, strict=True))
+    gc_bounds = np.quantile(gc[labels].astype(np.float64), np.arange(1, GC_CLASSES) / GC_CLASSES)
+    size = TABLE_ROWS * (HEXAMERS + 1)
+    cells += np.repeat((np.searchsorted(gc_bounds, gc) * size).astype(np.uint32), counts)
+    design = design_matrix(cells, np.append(0, np.cumsum(counts)), GC_CLASSES * size)
 
     def fit(fold: int) -> Witness:
         rows = np.flatnonzero(folds != fold)
-        table, _ = fit_table(design[rows], labels[rows], weights[rows], 0.5 * rough[rows], _hexamer_kernel())
-        return Witness(proposers[fold], table)
+        table, _ = fit_table(
+            design[rows], labels[rows], weights[rows], 0.5 * rough[rows], _hexamer_kernel(), 30
+        )
+        return Witness(proposers[fold], table.reshape(GC_CLASSES, TABLE_ROWS, -1), gc_bounds)
 
     return list(run_in_order(fit, range(FOLDS + 1), threads))
 
 
 def _hexamer_kernel() -> list[Oligo]:
     # Each row has weights of its own, and shares others with the rest of the body or of its flank.
-    shared = np.repeat(np.eye(3), (3, 2, 2), axis=0)
-    mixing = np.hstack([np.eye(TABLE_ROWS), shared])
+    rows = np.hstack([np.eye(TABLE_ROWS), np.repeat(np.eye(3), (3, 2, 2), axis=0)])
+    # The GC classes lie on a line.
+    classes = np.column_stack([np.ones(GC_CLASSES), np.linspace(-0.75, 0.75, GC_CLASSES)])
     return [
-        Oligo(k, scale * mixing) for k, scale in ((2, 0.02), (3, 0.025), (4, 0.025), (5, 0.025), (6, 0.025))
+        Oligo(k, scale * np.kron(classes, rows))
+        for k, scale in ((2, 0.02), (3, 0.018), (4, 0.018), (5, 0.02), (6, 0.025))
     ]
 
 

@@ -78,7 +78,7 @@ def train(
         next(steps)
         proposers = fit_proposers(samples, threads)
         next(steps)
-        witnesses = fit_witnesses(samples, proposers, threads)
+        witnesses = fit_witnesses(samples, proposers, repeats, threads)
         next(steps)
         studies = list(
             run_in_order(

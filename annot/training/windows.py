@@ -8,7 +8,7 @@ import numpy as np
 from annot.arrays import Array, sigmoid
 from annot.coding.machine import Machine
 from annot.coding.regions import Scorer, Seeds, find_seeds, merge_windows
-from annot.coding.sliding import WINDOW
+from annot.coding.sliding import CENTRES, WINDOW
 from annot.coding.zcurve import ZCurve
 from annot.composition import Repeats
 from annot.jobs.parallel import run_in_order
@@ -18,7 +18,6 @@ from annot.training.fragments import Sources
 from annot.training.machines import fit_machine
 from annot.training.networks import Examples, agreement, fit_network
 
-_CENTRES = 32
 _SEED_SHARE = 0.01  # of the non-coding stop-free windows
 _SHADOW_SHARE = 0.15  # of the negatives
 _MOST_SEEDS = 600_000
@@ -34,7 +33,7 @@ def fit_window_machine(
     replaced = np.flatnonzero(~fragments.labels)
     replaced = random.permutation(replaced)[: min(int(_SHADOW_SHARE * len(replaced)), len(shadows))]
     fragments.features[replaced] = shadows[: len(replaced)]
-    return fit_machine(fragments, checks, _CENTRES)[0]
+    return fit_machine(fragments, checks, CENTRES)[0]
 
 
 def _shadows(samples: Sequence[Sample], zcurve: ZCurve, random: np.random.Generator) -> Array:
