@@ -16,14 +16,13 @@ __all__ = ["Edit", "write_checked", "write_repaired"]
 
 
 def write_checked(
-    genes: GeneModels, path: Path, attributes: Mapping[int, Sequence[Mapping[str, str]]]
+    genes: GeneModels, path: Path, attributes: Mapping[int, Mapping[int, Mapping[str, str]]]
 ) -> None:
-    """`attributes` maps a transcript's index to plain-text attributes for each piece of its `cds`."""
-    ours = {key for pieces in attributes.values() for piece in pieces for key in piece}
+    """`attributes` maps a transcript's index, and a row of its `cds`, to plain-text attributes."""
+    ours = {key for pieces in attributes.values() for piece in pieces.values() for key in piece}
 
     def annotate(family: Family) -> None:
-        scored = attributes.get(family.transcript.index)
-        by_piece = dict(zip(family.cds, scored, strict=True)) if scored else {}
+        by_piece = {family.cds[rank]: new for rank, new in attributes.get(family.transcript.index, {}).items()}
         for row in family.rows(Role.CDS):
             # The input's own value of one of our keys must neither be lost nor pass for ours.
             theirs = {f"input_{key}" if key in ours else key: value for key, value in row.attributes.items()}
