@@ -31,7 +31,7 @@ def intervals(rows, kind):
 def test_scores_land_on_their_rows_and_the_inputs_text_survives(tmp_path):
     gene = Gene(strand=-1)
     models = gene.load(tmp_path, gene.gff3().replace("g1.cds;", "g1.cds;Note=a%3Bb,c;probability=9;"))
-    scores = [{"probability": "0.1"}, {"probability": ""}, {"probability": "0.3", "note": "x;y=z"}]
+    scores = {0: {"probability": "0.1"}, 1: {"probability": ""}, 2: {"probability": "0.3", "note": "x;y=z"}}
     assert [row[8] for row in written(models, write_checked, {0: scores}) if row[2] == "CDS"] == [
         f"ID=g1.cds;Parent=g1.t1;Note=a%3Bb,c;input_probability=9{ours}"
         for ours in (";probability=0.1", "", ";probability=0.3;note=x%3By%3Dz")

@@ -55,7 +55,9 @@ def check_genes(path, genome):
         assert "\n" not in str(error)
         return
     output = path.with_name("checked.gff3")
-    write_checked(genes, output, {t.index: [{"probability": "1"}] * len(t.cds) for t in genes.transcripts()})
+    write_checked(
+        genes, output, {t.index: {0: {"probability": "1"}} for t in genes.transcripts() if len(t.cds)}
+    )
     assert all(line.count("\t") == 8 for line in output.read_text().split("\n")[:-1] if line[0] != "#")
     assert structures(GeneModels(output, genome)) == structures(genes), path.read_bytes()
 

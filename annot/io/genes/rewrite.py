@@ -22,7 +22,9 @@ def write_checked(
     ours = {key for pieces in attributes.values() for piece in pieces.values() for key in piece}
 
     def annotate(family: Family) -> None:
-        by_piece = {family.cds[rank]: new for rank, new in attributes.get(family.transcript.index, {}).items()}
+        by_piece = {
+            family.cds[rank]: new for rank, new in attributes.get(family.transcript.index, {}).items()
+        }
         for row in family.rows(Role.CDS):
             # The input's own value of one of our keys must neither be lost nor pass for ours.
             theirs = {f"input_{key}" if key in ours else key: value for key, value in row.attributes.items()}
