@@ -1,0 +1,190 @@
+"""Call enhancers and silencers in the exons of one strand."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from annot import dna
+from annot.arrays import Array
+from annot.compiled import kernel
+from annot.errors import AnnotError
+from annot.splicing.activity import ActivityModel, hexamer_activities
+from annot.splicing.enhancers import EnhancerModel
+from annot.splicing.motifs import HEXAMER, is_rescue_ese, sr_proteins
+from annot.splicing.structure import fold_contexts, unpaired_fractions
+from annot.splicing.windows import Exons, windows_at
+
+_WINDOWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class ElementOptions:
+    """A threshold is a percentile among the training exons' hexamers, from 0 to 1; None is the model's."""
+
+    rule: Literal["activity", "paper"] = "activity"
+    all_hexamers: bool = False  # The activity rule always judges every hexamer.
+    merge: bool = True
+    structure: bool = False
+    threshold: float | None = None
+    ess_threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.rule not in ("activity", "paper"):
+            raise AnnotError(f"--ese-rule is activity or paper, not {self.rule!r}.")
+        for name, value in (("ese", self.threshold), ("ess", self.ess_threshold)):
+            if value is not None and not 0 <= value <= 1:
+                raise AnnotError(f"--{name}-threshold is a percentile from 0 to 1, such as 0.9, not {value}.")
+
+
+class Values(NamedTuple):
+    """A value at each of some positions, in order, and the exon that it was computed in."""
+
+    positions: Array
+    owners: Array
+    values: Array
+
+    def take(self, chosen: Array) -> "Values":
+        return Values(*(column[chosen] for column in self))
+
+
+class Elements(NamedTuple):
+    """Runs of called hexamers. The other fields describe each run's *peak*, its best hexamer."""
+
+    starts: Array
+    ends: Array
+    peaks: Array
+    owners: Array
+    activities: Array
+    percentiles: Array
+
+    def take(self, chosen: Array) -> "Elements":
+        return Elements(*(column[chosen] for column in self))
+
+
+class Profile:
+    """The activity along exons that are sorted by start.
+
+    Where exons overlap, a position is judged in the one with more splice sites, and then in the one where it
+    matters most. So isoforms share their elements, and transcripts that stop short add none.
+    """
+
+    def __init__(self, model: ActivityModel, exons: Exons) -> None:
+        self.exons = exons
+        self._losses = model.losses(exons)
+        self.scales = model.prominence_scales(exons)
+
+    @cached_property
+    def bases(self) -> Values:
+        return self._settle(self._losses)
+
+    @cached_property
+    def hexamers(self) -> Values:
+        return self._settle(hexamer_activities(self._losses, self.exons.ends - self.exons.starts))
+
+    @cached_property
+    def prominences(self) -> Array:
+        return np.asarray(self.hexamers.values * self.scales[self.hexamers.owners])
+
+    def _settle(self, values: Array) -> Values:
+        exons = self.exons
+        return Values(*_settle(values, exons.starts, exons.ends, exons.site_counts, self.scales))
+
+
+def call_enhancers(model: EnhancerModel, profile: Profile, options: ElementOptions) -> Elements:
+    hexamers, bases = profile.hexamers, profile.exons.bases
+    if options.rule == "paper":
+        if not options.all_hexamers:
+            hexamers = hexamers.take(is_rescue_ese()[hexamer_codes(bases, hexamers.positions)])
+        scores, percentiles, default = (
+            svm_scores(model, bases, hexamers.positions),
+            model.svm_percentiles,
+            0.0,
+        )
+    else:
+        scores, percentiles, default = (
+            profile.prominences,
+            model.prominence_percentiles,
+            model.enhancer_prominence,
+        )
+    called = np.flatnonzero(
+        scores >= (default if options.threshold is None else percentiles.score_at(options.threshold))
+    )
+    return _elements(
+        hexamers.take(called), scores[called], percentiles.shares_below(scores[called]), options.merge
+    )
+
+
+def call_silencers(model: EnhancerModel, profile: Profile, options: ElementOptions) -> Elements:
+    scores, percentiles, share = profile.prominences, model.prominence_percentiles, options.ess_threshold
+    called = np.flatnonzero(
+        scores <= (model.silencer_prominence if share is None else percentiles.score_at(1 - share))
+    )
+    shares_above = 1 - percentiles.shares_below(scores[called])
+    return _elements(profile.hexamers.take(called), -scores[called], shares_above, options.merge)
+
+
+def evidence(model: EnhancerModel, exons: Exons, elements: Elements, structure: bool) -> dict[str, Array]:
+    """The fields of a record that come from the sequence alone. NaN and "" stand for a missing value."""
+    bases, peaks, own = exons.bases, elements.peaks, exons.take(elements.owners)
+    words = np.frombuffer(dna.LETTERS.encode(), np.uint8)[bases[peaks[:, None] + np.arange(HEXAMER)]]
+    is_incomplete = (windows_at(bases, peaks) == dna.UNKNOWN).any(axis=1)
+    return {
+        "hexamer": words.view(f"S{HEXAMER}").ravel().astype(str).astype(object),
+        "activity": elements.activities,
+        "svm": svm_scores(model, bases, peaks),
+        "to_acceptor": np.where(own.has_acceptor, np.maximum(elements.starts - own.starts, 0), np.nan),
+        "to_donor": np.where(own.has_donor, np.maximum(own.ends - elements.ends, 0), np.nan),
+        "sr_proteins": sr_proteins(bases, elements.starts, elements.ends),
+        "ef": unpaired_fractions(fold_contexts(bases, peaks)) if structure else np.full(len(peaks), np.nan),
+        "flank": np.array(["", "incomplete"], object)[is_incomplete.astype(int)],
+    }
+
+
+def hexamer_codes(bases: Array, starts: Array) -> Array:
+    return dna.kmer_codes(bases, HEXAMER)[starts]
+
+
+def svm_scores(model: EnhancerModel, bases: Array, starts: Array) -> Array:
+    scores = np.empty(len(starts))
+    for first in range(0, len(starts), _WINDOWS_AT_ONCE):
+        batch = slice(first, first + _WINDOWS_AT_ONCE)
+        scores[batch] = model.svm.score(windows_at(bases, starts[batch]))
+    return scores
+
+
+def _elements(hexamers: Values, scores: Array, percentiles: Array, merge: bool) -> Elements:
+    positions = hexamers.positions
+    is_first = np.diff(positions, prepend=-HEXAMER) >= (HEXAMER if merge else 1)
+    firsts, lasts = np.flatnonzero(is_first), np.flatnonzero(np.roll(is_first, -1))
+    peaks = np.lexsort((-scores, np.cumsum(is_first)))[firsts]
+    return Elements(positions[firsts], positions[lasts] + HEXAMER, *hexamers.take(peaks), percentiles[peaks])
+
+
+@kernel
+def _settle(
+    values: Array, starts: Array, ends: Array, ranks: Array, scales: Array
+) -> tuple[Array, Array, Array]:
+    """From the values of one exon after another, keep one for each position that has any."""
+    positions, owners = np.empty(len(values), np.int64), np.full(len(values), -1, np.int64)
+    kept = np.empty(len(values))
+    read = covered = reach = 0  # `covered` counts the distinct positions before `reach`
+    for exon in range(len(starts)):
+        first = covered - max(reach - starts[exon], 0)
+        for i in range(ends[exon] - starts[exon]):
+            slot, value = first + i, values[read + i]
+            rival = owners[slot]
+            if not np.isnan(value) and (
+                rival < 0
+                or (ranks[exon], abs(value) * scales[exon]) > (ranks[rival], abs(kept[slot]) * scales[rival])
+            ):
+                positions[slot], owners[slot], kept[slot] = starts[exon] + i, exon, value
+        read += ends[exon] - starts[exon]
+        covered, reach = max(covered, first + ends[exon] - starts[exon]), max(reach, ends[exon])
+    count = 0
+    for slot in range(covered):
+        if owners[slot] >= 0:
+            positions[count], owners[count], kept[count] = positions[slot], owners[slot], kept[slot]
+            count += 1
+    return positions[:count], owners[:count], kept[:count]
