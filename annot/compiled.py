@@ -40,7 +40,7 @@ def _compile(function: Function, **options: Any) -> Function:
 @cache
 def _announce() -> None:
     logging.getLogger(__name__).info(
-        "Compiling for this machine. This happens once and takes up to a minute."
+        "Compiling for this machine. This happens once per command and takes up to a minute."
     )
 
 

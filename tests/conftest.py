@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import annot
+from annot.cli import main
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -19,3 +22,23 @@ def example():
     """Paths of the example's genome, reference genes and AUGUSTUS genes."""
     folder = ROOT / "example_data"
     return folder / "genome.fa.gz", folder / "genes.gff3.gz", folder / "augustus.gff.gz"
+
+
+@pytest.fixture(scope="session")
+def model():
+    return annot.Model.load("human")
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Run a command line that must fail, and return its one line of explanation."""
+
+    def run(*arguments):
+        assert main(list(map(str, arguments))) in (1, 2)
+        captured = capsys.readouterr()
+        lines = [line for line in captured.err.splitlines() if not line.startswith("Compiling")]
+        assert captured.out == ""
+        assert len(lines) == 1, lines
+        return lines[0]
+
+    return run

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, require, sigmoid
+from annot.arrays import Array, require, require_array, sigmoid
 from annot.exons.candidates import INITIAL, INTERNAL, TERMINAL, Pieces, Proposer
 from annot.exons.model import Scored
 from annot.network import Network
@@ -22,12 +22,13 @@ _APART = 1 << 36  # keeps each transcript's positions clear of the next one's
 class Judge:
     network: Network
     missed_threshold: float
-    typical_logit: (
-        float  # the median local log odds of real short exons, against which a species' fit is told
-    )
+    # What the training species is like: the median local log odds of its short exons, and `intron_profile`.
+    typical_logit: float
+    typical_introns: Array
 
     def __post_init__(self) -> None:
         self.network.require_inputs(COLUMNS)
+        require_array("typical_introns", self.typical_introns, np.float64, 2)
         require(0 < self.missed_threshold <= 1, "the threshold for missed exons is no probability")
 
 
@@ -38,6 +39,10 @@ class Hypotheses(NamedTuple):
     transcripts: Array
     fit: Array  # whether it is new, and drops into an intron without disturbing the frame
     evidence: Array
+
+
+def intron_profile(lengths: Array) -> Array:
+    return np.asarray(np.quantile(lengths, [0.25, 0.5]))
 
 
 def tiny_probes(proposer: Proposer, strand: Strand) -> Pieces:

@@ -8,7 +8,7 @@ from annot.dna import UNKNOWN, is_stop, stop_codons
 from annot.exons.candidates import Pieces
 
 # An edit must be confident: alone, a piece goes below the first of these and comes in above the second.
-REMOVE_BELOW, INSERT_ABOVE = 0.2, 0.6
+REMOVE_BELOW, INSERT_ABOVE = 0.15, 0.6
 CONSIDER_ABOVE = 0.25  # a weaker piece does not come in even to keep the frame for another edit
 SHORTEST_INTRON = 30
 LOCKED = 1e4  # the worth of a piece that must stay

@@ -88,7 +88,7 @@ class Checker:
         for sign, one in scored.items():
             judged = judge_strand(
                 model.judge,
-                chunk.strand(sign),
+                chunk.duplex.strands[sign],
                 one,
                 given[sign],
                 transcripts,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, Bases, sigmoid
+from annot.arrays import Array, sigmoid
 from annot.dna import UNKNOWN
 from annot.exons import repair
 from annot.exons.candidates import INITIAL, TERMINAL, Pieces
@@ -14,6 +14,7 @@ from annot.exons.model import Scored
 from annot.io.genes import Transcript
 from annot.jobs.pieces import GenePieces
 from annot.splicing.sites import has_consensus
+from annot.strand import Strand
 
 _EDGE = 8  # a site cannot be scored if an unknown base is this near
 
@@ -43,7 +44,7 @@ class Judged(NamedTuple):
 
 def judge_strand(
     judge: Judge,
-    bases: Bases,
+    strand: Strand,
     scored: Scored,
     given: GenePieces,
     transcripts: Sequence[Transcript],
@@ -51,9 +52,10 @@ def judge_strand(
     *,
     may_edit: bool,
 ) -> Judged:
+    bases = strand.bases
     found = hypotheses(scored, given.pieces, given.transcripts)
     pieces, probabilities = scored.pieces.take(found.rows), sigmoid(judge.network(found.evidence))
-    notes = _reasons_not_to_judge(bases, given, transcripts)
+    notes = _reasons_not_to_judge(strand, given, transcripts)
     count = len(notes)
 
     # The piece before each alternative. An alternative is no news where it would touch what is not judged.
@@ -85,15 +87,16 @@ def judge_strand(
         for rows in np.split(usable, np.flatnonzero(np.diff(found.transcripts[usable])) + 1) if count else []:
             is_own = rows < count
             could_gain = (worths[rows] * np.where(is_own, -1, 1) > 0).any()
-            if could_gain and not transcripts[found.transcripts[rows[0]]].frame_inferred:
+            transcript = transcripts[found.transcripts[rows[0]]]
+            if could_gain and not transcript.frame_inferred and not transcript.oddity:
                 ranks = np.where(is_own, rows - rows[0], -1)
                 chain = rows[repair.best_chain(bases, pieces.take(rows), worths[rows], ranks)]
                 changes += _differences(pieces, rows[is_own].tolist(), chain.tolist())
     return Judged(found, pieces, probabilities, notes, is_news, changes)
 
 
-def _reasons_not_to_judge(bases: Bases, given: GenePieces, transcripts: Sequence[Transcript]) -> Array:
-    starts, ends, _, kinds = given.pieces
+def _reasons_not_to_judge(strand: Strand, given: GenePieces, transcripts: Sequence[Transcript]) -> Array:
+    bases, (starts, ends, phases, kinds) = strand.bases, given.pieces
     has_next = np.diff(given.transcripts, append=-1) == 0
     is_odd_intron = has_next & ~(
         has_consensus(bases, ends, "donor") & np.roll(has_consensus(bases, starts, "acceptor"), -1)
@@ -109,6 +112,8 @@ def _reasons_not_to_judge(bases: Bases, given: GenePieces, transcripts: Sequence
     oddities = np.array([transcript.oddity for transcript in transcripts], object)[given.transcripts]
     reasons = {
         "partial end": ~given.are_whole,
+        "in-frame stop or selenocysteine": strand.enclosing_barriers(starts + phases)[1] + 3
+        <= given.pieces.sense_ends,
         "unknown bases": np.searchsorted(unknown, lows) < np.searchsorted(unknown, highs),
         "non-canonical intron": is_odd_intron | np.roll(is_odd_intron, 1),
         "AT-AC intron": is_minor | np.roll(is_minor, 1),
@@ -116,7 +121,8 @@ def _reasons_not_to_judge(bases: Bases, given: GenePieces, transcripts: Sequence
     notes = np.full(len(starts), "", object)
     for reason, applies in reasons.items():
         notes[applies] = reason
-    return np.where(oddities != "", oddities, notes)
+    # A stop that nothing explains may be a gene finder's mistake, so the rest of that gene is still judged.
+    return np.where(np.isin(oddities, ("", "internal stop")), notes, oddities)
 
 
 def _are_alternative(pieces: Pieces, starts: Array, ends: Array) -> Array:

@@ -36,9 +36,8 @@ class Placed(NamedTuple):
     def records(self, chunk: Chunk) -> Records:
         pieces = chunk.pieces(self.starts)
         starts, ends = chunk.coordinates(pieces, self.starts), chunk.coordinates(pieces, self.ends)
-        return Records(
-            chunk.names(pieces), starts, ends, self.strands, self.values["probability"], self.values
-        )
+        scores = np.nan_to_num(self.values["probability"])
+        return Records(chunk.names(pieces), starts, ends, self.strands, scores, self.values)
 
     def signals(self, chunk: Chunk) -> list[Signal]:
         records = self.records(chunk)

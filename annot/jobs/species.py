@@ -1,53 +1,63 @@
 """Tell when a model plainly does not fit the genome that it is run on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from annot.arrays import Array
 from annot.dna import MARGIN
-from annot.io.genes import GeneModels
+from annot.exons.candidates import SHORT
+from annot.exons.judge import intron_profile
+from annot.io.genes import GeneModels, Transcript
 from annot.io.genome import Genome
 from annot.io.records import Span
 from annot.jobs.chunks import Chunk, widen
 from annot.jobs.pieces import gene_pieces
 from annot.model import Model
 
-_TRANSCRIPTS, _EXONS, _FEWEST_EXONS = 400, 200, 25
-_TOLERANCE = 2.0  # in median log odds
+_TRANSCRIPTS, _EXONS, _FEWEST = 400, 200, 25
+# Wide enough for a poor gene finder on the right species: SNAP's human exons score 1.5 lower than GENCODE's.
+_LOGIT_TOLERANCE = 2.5
+_INTRON_TOLERANCES = np.array([2.5, 6])  # factors on the lower quartile and the median; both must be passed
 
 
-def exon_logits(model: Model, genome: Genome, genes: GeneModels) -> list[float]:
-    """The local log odds of a sample of short internal exons. It ignores --region, so that regions add up."""
-    chosen = []
-    for transcript in genes.transcripts_at(
-        np.unique(np.linspace(0, len(genes) - 1, min(_TRANSCRIPTS, len(genes))).astype(int))
-    ):
-        if not transcript.oddity:
-            chosen += [
-                (transcript, Span(transcript.sequence, *piece))
-                for piece in transcript.cds[1:-1].tolist()
-                if piece[1] - piece[0] <= 192
-            ]
-    chosen = chosen[:: len(chosen) // _EXONS + 1]
-    if len(chosen) < _FEWEST_EXONS:
-        return []
-    chunk = Chunk(genome, [widen(span, MARGIN, genome.lengths) for _, span in chosen])
+def misfit_warning(model: Model, genome: Genome, genes: GeneModels) -> str | None:
+    """From an even sample of all the genes. It ignores --region, so that regions add up."""
+    indexes = np.linspace(0, len(genes), min(_TRANSCRIPTS, len(genes)), endpoint=False).astype(int)
+    transcripts = [t for t in genes.transcripts_at(indexes) if not t.oddity]
+    introns = np.array([gap for t in transcripts for gap in (t.cds[1:, 0] - t.cds[:-1, 1]).tolist()])
+    logits, judge = _exon_logits(model, genome, transcripts), model.judge
+    if len(logits) < _FEWEST:
+        return None
+    profile = intron_profile(introns)
+    if (
+        np.maximum(profile / judge.typical_introns, judge.typical_introns / profile) > _INTRON_TOLERANCES
+    ).all():
+        sign = f"their median intron has {profile[1]:,.0f} nt, against {judge.typical_introns[1]:,.0f} in training"
+    elif np.median(logits) < judge.typical_logit - _LOGIT_TOLERANCE:
+        sign = f"their short exons have median log odds of {np.median(logits):.1f}, against {judge.typical_logit:.1f} in training"
+    else:
+        return None
+    return f"The model of {model.species} does not fit these genes: {sign}. Make one with `annot train`, and pass it with -m."
+
+
+def _exon_logits(model: Model, genome: Genome, transcripts: Sequence[Transcript]) -> Array:
+    """The log odds of some of their short internal exons, without context."""
+    exons = [
+        (t, Span(t.sequence, start, end))
+        for t in transcripts
+        for start, end in t.cds[1:-1].tolist()
+        if end - start <= SHORT
+    ]
+    exons = exons[:: len(exons) // _EXONS + 1]
+    chunk = Chunk(genome, [widen(span, MARGIN, genome.lengths) for _, span in exons])
     logits = []
     for sign, placed in gene_pieces(
-        chunk, [transcript for transcript, _ in chosen], range(len(chosen))
+        chunk, [transcript for transcript, _ in exons], range(len(exons))
     ).items():
         pieces = placed.pieces.take(placed.are_whole & placed.pieces.are_short_internal)
         evidence = model.exons.witness.evidence(
             chunk.duplex.strands[sign], pieces, model.fragments, model.repeats
         )
-        logits += model.exons.local(evidence).tolist()
-    return logits
-
-
-def misfit_warning(model: Model, genome: Genome, genes: GeneModels) -> str | None:
-    logits = exon_logits(model, genome, genes)
-    if not logits or np.median(logits) > model.judge.typical_logit - _TOLERANCE:
-        return None
-    return (
-        f"The model of {model.species} does not fit these genes: their short exons have median log odds of "
-        f"{np.median(logits):.1f}, against {model.judge.typical_logit:.1f} in training. Its probabilities will be "
-        "too low. Make a model for this species with `annot train`, and pass it with -m."
-    )
+        logits.append(model.exons.local(evidence))
+    return np.concatenate(logits)

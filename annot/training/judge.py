@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -13,16 +13,29 @@ from annot.compiled import kernel
 from annot.composition import Repeats
 from annot.exons.candidates import INITIAL, TERMINAL, Pieces
 from annot.exons.evidence import Witness
-from annot.exons.judge import Judge, hypotheses, tiny_probes
+from annot.exons.judge import Judge, hypotheses, intron_profile, tiny_probes
 from annot.exons.model import ExonModel, Scored
 from annot.jobs.parallel import run_in_order
 from annot.training.data import HELD_OUT, Sample
 from annot.training.exons import label
 from annot.training.networks import Examples, best_threshold, fit_network, thin_negatives
 
-# Each imitation sees a piece's local log odds, blurred by noise, and has some insight into the truth that
-# annot lacks: (insight, noise).
-_FINDERS = ((1.0, 1.0), (2.0, 1.5), (4.0, 1.5))
+
+class _Finder(NamedTuple):
+    """An imitation sees a piece's local log odds, blurred by noise, and a little of the truth that annot lacks."""
+
+    insight: float
+    noise: float
+    eagerness: float
+
+
+_FINDERS = (
+    _Finder(3, 2, -1),
+    _Finder(4, 2.5, 0),
+    _Finder(2, 2.5, -2.5),
+    _Finder(3, 3.5, -3),
+    _Finder(2, 2, 1.5),
+)
 _INTRON_BONUS, _INTRON_LENGTH, _SHORTEST_INTRON = 3.5, 8_000, 40
 
 
@@ -49,8 +62,8 @@ def fit_judge(
                 if len(truth.starts)
                 else []
             )
-            for insight, noise in _FINDERS:
-                found = hypotheses(scored, *_imitate_finder(scored, truth, insight, noise, random))
+            for finder in _FINDERS:
+                found = hypotheses(scored, *_imitate_finder(scored, truth, finder, random))
                 examples = label(sample, sign, scored.pieces.take(found.rows), found.evidence)
                 kept, weights = thin_negatives(
                     examples.labels, found.evidence[:, 0] + 20 * found.evidence[:, 3], 0.01
@@ -60,7 +73,7 @@ def fit_judge(
 
     parts, typical = zip(*run_in_order(study, range(len(samples)), threads), strict=True)
     examples = Examples.join(list(parts))
-    network = fit_network(examples, (32,))
+    network = fit_network(examples, (32,), penalty=0.3)
     rows, labels, weights, _ = examples.take(examples.held_out)
     probabilities, is_given, fit = sigmoid(network(rows)), rows[:, 3] > 0, rows[:, 4] > 0
     threshold = best_threshold(probabilities[fit], labels[fit], weights[fit], weights[fit & labels].sum())
@@ -68,21 +81,27 @@ def fit_judge(
     if len(set(labels[is_given])) == 2:
         figures["auroc"] = round(float(roc_auc_score(labels[is_given], probabilities[is_given])), 3)
     held_out = [logits for logits, sample in zip(typical, samples, strict=True) if sample.fold == HELD_OUT]
-    return Judge(network, threshold, float(np.median(np.concatenate(held_out)))), figures
+    introns = [
+        (pieces.starts[1:] - pieces.ends[:-1])[np.diff(owners) == 0]
+        for sample in samples
+        for pieces, owners, *_ in sample.genes.values()
+    ]
+    return Judge(
+        network,
+        threshold,
+        float(np.median(np.concatenate(held_out))),
+        intron_profile(np.concatenate(introns)),
+    ), figures
 
 
 def _imitate_finder(
-    scored: Scored, truth: Pieces, insight: float, noise: float, random: np.random.Generator
+    scored: Scored, truth: Pieces, finder: _Finder, random: np.random.Generator
 ) -> tuple[Pieces, Array]:
     """The pieces of its genes, and the gene of each."""
     keys, rows = np.unique(scored.pieces.keys, return_index=True)
     pieces, is_real = scored.pieces.take(rows), np.isin(keys, truth.keys)
-    scores = (
-        scored.local_logits[rows]
-        + insight * (is_real - 0.5)
-        + random.normal(0, noise, len(rows))
-        - noise**2 / 2
-    )
+    scores = scored.local_logits[rows] + finder.insight * (is_real - 0.5)
+    scores += random.normal(finder.eagerness, finder.noise, len(rows))
     found = pieces.take(_parse(*pieces, pieces.next_phases, scores, np.argsort(pieces.ends, kind="stable")))
     return found, np.cumsum(found.kinds & INITIAL)
 
