@@ -7,6 +7,7 @@ a missing site or an unknown base counts as a typical one.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,11 +22,13 @@ from annot.splicing.octamers import (
     body_logits,
     body_shifts,
     count_turnover,
+    loss_moments,
     weight_norms,
 )
 from annot.splicing.windows import Exons
 
 FULL_LENGTH = 120  # Internal exons are the weaker the further they fall short of this.
+LEVELLING = 0.9  # At 1, an exon's strength would have no say in how much of it is called.
 
 SITE_OLIGO = 4
 # Where the sites' tetramers start, from the exon's start and end. They reach three bases into the exon.
@@ -70,13 +73,6 @@ class ActivityModel:
         """
         return base_losses(self.octamers, exons, self.logits(exons), weight_norms(exons))
 
-    def prominence_scales(self, exons: Exons) -> Array:
-        """What turns a hexamer's activity into its prominence, by which elements are called.
-
-        It is 1 / √(the exon's sensitivity). By activity alone, the calls would blanket weak, short exons.
-        """
-        return _prominence_scales(self.logits(exons), weight_norms(exons))
-
     def deltas(self, exons: Exons, edits: Edits) -> Array:
         """The change in inclusion from each edit, which lies in its exon and clear of the splice sites."""
         shifts = body_shifts(
@@ -93,15 +89,31 @@ class ActivityModel:
 
         Both are judged at the unedited exon's strength: otherwise any harm would seem to create enhancers.
         """
-        logits, norms = self.logits(exons), weight_norms(exons)
+        used, owners = np.unique(edits.owners, return_inverse=True)
+        exons, edits = exons.take(used), edits._replace(owners=owners)
+        baseline = Baseline.of(self.losses(exons), exons)
+        thresholds = np.maximum(baseline.means + threshold * baseline.units, 0)
         return count_turnover(
-            self.octamers, exons, logits, norms, edits, threshold / _prominence_scales(logits, norms)
+            self.octamers, exons, self.logits(exons), weight_norms(exons), edits, thresholds
         )
 
 
-def _prominence_scales(logits: Array, norms: Array) -> Array:
-    inclusion = sigmoid(logits)
-    return np.asarray(np.sqrt(norms / np.maximum(inclusion * (1 - inclusion), 1e-9)))
+class Baseline(NamedTuple):
+    """What each exon's hexamers are measured against. Elements are called by prominence, not by activity,
+    which would blanket weak exons and leave strong ones bare."""
+
+    means: Array
+    units: Array
+
+    @classmethod
+    def of(cls, losses: Array, exons: Exons) -> "Baseline":
+        means, deviations = loss_moments(losses, exons)
+        return cls(means, np.maximum(deviations, 1e-9) ** LEVELLING)
+
+    def prominences(self, activities: Array, owners: Array) -> Array:
+        """0 where it would differ in sign from the activity: a silencer is never called an enhancer."""
+        excess = activities - self.means[owners]
+        return np.where(excess * activities > 0, excess / self.units[owners], 0.0)
 
 
 def shortfalls(exons: Exons) -> Array:

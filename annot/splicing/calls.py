@@ -10,7 +10,7 @@ from annot import dna
 from annot.arrays import Array
 from annot.compiled import kernel
 from annot.errors import AnnotError
-from annot.splicing.activity import ActivityModel, hexamer_activities
+from annot.splicing.activity import ActivityModel, Baseline, hexamer_activities
 from annot.splicing.enhancers import EnhancerModel
 from annot.splicing.motifs import HEXAMER, is_rescue_ese, sr_proteins
 from annot.splicing.structure import fold_contexts, unpaired_fractions
@@ -73,7 +73,7 @@ class Profile:
     def __init__(self, model: ActivityModel, exons: Exons) -> None:
         self.exons = exons
         self._losses = model.losses(exons)
-        self.scales = model.prominence_scales(exons)
+        self._baseline = Baseline.of(self._losses, exons)
 
     @cached_property
     def bases(self) -> Values:
@@ -85,11 +85,11 @@ class Profile:
 
     @cached_property
     def prominences(self) -> Array:
-        return np.asarray(self.hexamers.values * self.scales[self.hexamers.owners])
+        return self._baseline.prominences(self.hexamers.values, self.hexamers.owners)
 
     def _settle(self, values: Array) -> Values:
         exons = self.exons
-        return Values(*_settle(values, exons.starts, exons.ends, exons.site_counts, self.scales))
+        return Values(*_settle(values, exons.starts, exons.ends, exons.site_counts))
 
 
 def call_enhancers(model: EnhancerModel, profile: Profile, options: ElementOptions) -> Elements:
@@ -163,9 +163,7 @@ def _elements(hexamers: Values, scores: Array, percentiles: Array, merge: bool) 
 
 
 @kernel
-def _settle(
-    values: Array, starts: Array, ends: Array, ranks: Array, scales: Array
-) -> tuple[Array, Array, Array]:
+def _settle(values: Array, starts: Array, ends: Array, ranks: Array) -> tuple[Array, Array, Array]:
     """From the values of one exon after another, keep one for each position that has any."""
     positions, owners = np.empty(len(values), np.int64), np.full(len(values), -1, np.int64)
     kept = np.empty(len(values))
@@ -176,8 +174,7 @@ def _settle(
             slot, value = first + i, values[read + i]
             rival = owners[slot]
             if not np.isnan(value) and (
-                rival < 0
-                or (ranks[exon], abs(value) * scales[exon]) > (ranks[rival], abs(kept[slot]) * scales[rival])
+                rival < 0 or (ranks[exon], abs(value)) > (ranks[rival], abs(kept[slot]))
             ):
                 positions[slot], owners[slot], kept[slot] = starts[exon] + i, exon, value
         read += ends[exon] - starts[exon]

@@ -19,6 +19,7 @@ OLIGO = 8
 OLIGOS = 4**OLIGO
 HALF_WEIGHT_DISTANCE = 100.0
 
+_NEAR = 150
 _CONTEXT = HEXAMER - 1 + OLIGO - 1  # the bases on each side that decide which hexamers a change affects
 
 Shape = tuple[int, bool, bool]  # an exon's length, and whether it has an acceptor and a donor
@@ -30,13 +31,19 @@ def _shape(exons: Exons, i: int, growth: int) -> Shape:
 
 
 @inlined
-def _weight(start: int, shape: Shape) -> float:
-    """wₚ of the octamer at `start`. Without any splice site, the exon's two ends stand in for them."""
+def _distance(start: int, width: int, shape: Shape) -> int:
+    """From a word to the nearer splice site. Without any, the exon's two ends stand in for them."""
     length, has_acceptor, has_donor = shape
     distance = start if has_acceptor or not has_donor else length
     if has_donor or not has_acceptor:
-        distance = min(distance, length - OLIGO - start)
-    return HALF_WEIGHT_DISTANCE / (HALF_WEIGHT_DISTANCE + distance)
+        distance = min(distance, length - width - start)
+    return distance
+
+
+@inlined
+def _weight(start: int, shape: Shape) -> float:
+    """wₚ of the octamer at `start`."""
+    return HALF_WEIGHT_DISTANCE / (HALF_WEIGHT_DISTANCE + _distance(start, OLIGO, shape))
 
 
 @inlined
@@ -121,6 +128,21 @@ def base_losses(octamers: Array, exons: Exons, logits: Array, norms: Array) -> A
             losses[filled] = loss
             filled += 1
     return losses
+
+
+@kernel
+def loss_moments(losses: Array, exons: Exons) -> tuple[Array, Array]:
+    """Each exon's mean and standard deviation of `base_losses`, within _NEAR bases of its splice sites."""
+    means, deviations, read = np.empty(len(exons.starts)), np.empty(len(exons.starts)), 0
+    for i in range(len(means)):
+        shape, count, total, squares = _shape(exons, i, 0), 0, 0.0, 0.0
+        for position, loss in enumerate(losses[read : read + shape[0]]):
+            if _distance(position, 1, shape) < _NEAR and not np.isnan(loss):
+                count, total, squares = count + 1, total + loss, squares + loss * loss
+        means[i] = total / max(count, 1)
+        deviations[i] = math.sqrt(max(squares / count - means[i] ** 2, 0.0)) if count else np.inf
+        read += shape[0]
+    return means, deviations
 
 
 @kernel

@@ -22,6 +22,7 @@ from annot.training.tables import design_matrix, smoothing
 
 ASSAY_SHARE = 0.6  # of the octamer table: the assay measures causes, while real exons also code for protein
 FEWEST_FOR_FILTERS = 10_000  # examples
+FILTER_RUNS = 3  # Each random start finds somewhat different filters; their mean is steadier.
 
 # The logistic link is stretched until the median real exon is included this much, and WEAK_SHARE of real
 # exons less than half. Sequence explains an exon only in part, so the raw odds would be overconfident.
@@ -42,7 +43,8 @@ def train_activity(examples: Examples, assay: Assay | None) -> tuple[ActivityMod
         task, table = _fit_assay(Exons.join(assay.exons).take(is_fitted), assay.inclusion[is_fitted])
         tasks, tables, shares = [*tasks, task], [*tables, table], [1 - ASSAY_SHARE, ASSAY_SHARE]
     if sum(len(task.labels) for task in tasks) >= FEWEST_FOR_FILTERS:
-        tables, shares = [*tables, *fit_filters(tasks)], shares * 2
+        filtered = np.mean([fit_filters(tasks, seed) for seed in range(FILTER_RUNS)], axis=0)
+        tables, shares = [*tables, *filtered], shares * 2
     octamers = sum(
         share * table / max(table.std(), 1e-9) for share, table in zip(shares, tables, strict=True)
     )

@@ -70,7 +70,7 @@ class Task(NamedTuple):
     offsets: Array  # what all but the octamers adds to each logit
 
 
-def fit_filters(tasks: Sequence[Task], seed: int = 0, iterations: int = 300) -> list[Array]:
+def fit_filters(tasks: Sequence[Task], seed: int, iterations: int = 300) -> list[Array]:
     """An octamer table per task, as a weighted sum of motif filters that the tasks share.
 
     A filter is a weight matrix whose score counts, squared, once it passes zero. Related words share

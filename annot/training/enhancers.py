@@ -1,6 +1,5 @@
 """Train both enhancer models, and set the thresholds of the element tracks."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from annot.arrays import Array
 from annot.errors import AnnotError
 from annot.io.assay import Assay, read_assay
 from annot.io.genes import GeneModels
+from annot.io.genes.intervals import expand
 from annot.io.genome import Genome
 from annot.splicing.alignment import fit_sigmas
 from annot.splicing.calls import ElementOptions, Profile, call_enhancers, hexamer_codes
@@ -54,7 +54,7 @@ def train_enhancers(
         threshold_covering(positions, profile.prominences, int(ENHANCER_COVERAGE * bases)),
         -threshold_covering(positions, -profile.prominences, int(SILENCER_COVERAGE * bases)),
     )
-    return model, svm_figures | figures | (assay_figures(model, measured) if measured else {})
+    return model, svm_figures | figures | (assay_figures(model, measured, profile) if measured else {})
 
 
 def threshold_covering(positions: Array, scores: Array, bases: int) -> float:
@@ -110,22 +110,26 @@ def paper_accuracy(labels: Array, called: Array) -> float:
     return float(POSITIVE_SHARE * called[labels].mean() + (1 - POSITIVE_SHARE) * (~called[~labels]).mean())
 
 
-def assay_figures(model: EnhancerModel, assay: Assay) -> dict[str, float]:
-    """Spearman's ρ with measured inclusion, of the predicted one and of the bases that each rule calls."""
+def assay_figures(model: EnhancerModel, assay: Assay, profile: Profile) -> dict[str, float]:
+    """How predicted inclusion, and each rule's calls in `profile`, agree with the assay's held-out exons.
+
+    A rule's gain is the excess inclusion of assayed exons that hold a hexamer, averaged over its calls.
+    """
     held_out = assay_held_out(assay)
     exons, inclusion = Exons.join(assay.exons).take(held_out), assay.inclusion[held_out]
-    profile, paper = Profile(model.activity, exons), ElementOptions("paper")
-    predictions = {"assay_spearman": model.activity.logits(exons)}
-    for rule, options in {
-        "activity": ElementOptions(),
-        "paper": paper,
-        "rescue": replace(paper, threshold=0),
+    if np.ptp(inclusion) == 0:
+        return {}
+    owners, starts = expand(exons.starts, exons.ends - HEXAMER + 1)
+    words, size = hexamer_codes(exons.bases, starts), 4**HEXAMER + 1
+    excess = np.bincount(words, (inclusion - inclusion.mean())[owners], size)
+    gains = excess / np.maximum(np.bincount(words, minlength=size), 1)
+
+    figures = {"assay_spearman": float(spearmanr(model.activity.logits(exons), inclusion)[0])}
+    for name, options in {
+        "activity_rule": ElementOptions(merge=False),
+        "paper_rule": ElementOptions("paper", merge=False),
+        "rescue_ese": ElementOptions("paper", merge=False, threshold=0),
     }.items():
-        elements = call_enhancers(model, profile, options)
-        covered = np.bincount(elements.owners, elements.ends - elements.starts, len(inclusion))
-        predictions[f"assay_spearman_{rule}_rule"] = covered / (exons.ends - exons.starts)
-    return {
-        name: float(spearmanr(values, inclusion)[0])
-        for name, values in predictions.items()
-        if np.ptp(values) and np.ptp(inclusion)
-    }
+        called = hexamer_codes(profile.exons.bases, call_enhancers(model, profile, options).peaks)
+        figures[f"assay_gain_{name}"] = float(gains[called].sum() / max(len(called), 1))
+    return {name: figure for name, figure in figures.items() if np.isfinite(figure)}
