@@ -91,8 +91,7 @@ class ActivityModel:
         """
         used, owners = np.unique(edits.owners, return_inverse=True)
         exons, edits = exons.take(used), edits._replace(owners=owners)
-        baseline = Baseline.of(self.losses(exons), exons)
-        thresholds = np.maximum(baseline.means + threshold * baseline.units, 0)
+        thresholds = Baseline.of(self.losses(exons), exons).bars(threshold)
         return count_turnover(
             self.octamers, exons, self.logits(exons), weight_norms(exons), edits, thresholds
         )
@@ -111,9 +110,11 @@ class Baseline(NamedTuple):
         return cls(means, np.maximum(deviations, 1e-9) ** LEVELLING)
 
     def prominences(self, activities: Array, owners: Array) -> Array:
-        """0 where it would differ in sign from the activity: a silencer is never called an enhancer."""
-        excess = activities - self.means[owners]
-        return np.where(excess * activities > 0, excess / self.units[owners], 0.0)
+        return np.asarray((activities - self.means[owners]) / self.units[owners])
+
+    def bars(self, prominence: float, sign: int = 1) -> Array:
+        """Each exon's activity at this prominence, times `sign`. An enhancer's is never negative."""
+        return np.asarray(np.maximum(sign * (self.means + prominence * self.units), 0))
 
 
 def shortfalls(exons: Exons) -> Array:

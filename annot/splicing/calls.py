@@ -73,6 +73,8 @@ class Profile:
     def __init__(self, model: ActivityModel, exons: Exons) -> None:
         self.exons = exons
         self._losses = model.losses(exons)
+        self._lengths = exons.ends - exons.starts
+        self._activities = hexamer_activities(self._losses, self._lengths)
         self._baseline = Baseline.of(self._losses, exons)
 
     @cached_property
@@ -81,11 +83,18 @@ class Profile:
 
     @cached_property
     def hexamers(self) -> Values:
-        return self._settle(hexamer_activities(self._losses, self.exons.ends - self.exons.starts))
+        return self._settle(self._activities)
 
     @cached_property
     def prominences(self) -> Array:
         return self._baseline.prominences(self.hexamers.values, self.hexamers.owners)
+
+    def called(self, prominence: float, sign: int) -> Array:
+        """Indexes into `hexamers` of the enhancers (sign +1) or silencers (-1) that reach this prominence."""
+        bars = self._baseline.bars(prominence, sign)
+        is_called = _tightest(self._losses, self._activities, self._lengths, bars, sign)
+        shifts = np.cumsum(self._lengths) - self.exons.ends
+        return np.flatnonzero(is_called[self.hexamers.positions + shifts[self.hexamers.owners]])
 
     def _settle(self, values: Array) -> Values:
         exons = self.exons
@@ -93,36 +102,34 @@ class Profile:
 
 
 def call_enhancers(model: EnhancerModel, profile: Profile, options: ElementOptions) -> Elements:
-    hexamers, bases = profile.hexamers, profile.exons.bases
     if options.rule == "paper":
-        if not options.all_hexamers:
-            hexamers = hexamers.take(is_rescue_ese()[hexamer_codes(bases, hexamers.positions)])
-        scores, percentiles, default = (
-            svm_scores(model, bases, hexamers.positions),
-            model.svm_percentiles,
-            0.0,
-        )
-    else:
-        scores, percentiles, default = (
-            profile.prominences,
-            model.prominence_percentiles,
-            model.enhancer_prominence,
-        )
-    called = np.flatnonzero(
-        scores >= (default if options.threshold is None else percentiles.score_at(options.threshold))
-    )
-    return _elements(
-        hexamers.take(called), scores[called], percentiles.shares_below(scores[called]), options.merge
-    )
+        return _call_by_svm(model, profile, options)
+    share, percentiles = options.threshold, model.prominence_percentiles
+    called = profile.called(model.enhancer_prominence if share is None else percentiles.score_at(share), 1)
+    scores = profile.prominences[called]
+    return _elements(profile.hexamers.take(called), scores, percentiles.shares_below(scores), options.merge)
 
 
 def call_silencers(model: EnhancerModel, profile: Profile, options: ElementOptions) -> Elements:
-    scores, percentiles, share = profile.prominences, model.prominence_percentiles, options.ess_threshold
-    called = np.flatnonzero(
-        scores <= (model.silencer_prominence if share is None else percentiles.score_at(1 - share))
+    share, percentiles = options.ess_threshold, model.prominence_percentiles
+    called = profile.called(
+        model.silencer_prominence if share is None else percentiles.score_at(1 - share), -1
     )
-    shares_above = 1 - percentiles.shares_below(scores[called])
-    return _elements(profile.hexamers.take(called), -scores[called], shares_above, options.merge)
+    scores = profile.prominences[called]
+    return _elements(
+        profile.hexamers.take(called), -scores, 1 - percentiles.shares_below(scores), options.merge
+    )
+
+
+def _call_by_svm(model: EnhancerModel, profile: Profile, options: ElementOptions) -> Elements:
+    hexamers, bases, percentiles = profile.hexamers, profile.exons.bases, model.svm_percentiles
+    if not options.all_hexamers:
+        hexamers = hexamers.take(is_rescue_ese()[hexamer_codes(bases, hexamers.positions)])
+    scores = svm_scores(model, bases, hexamers.positions)
+    called = scores >= (0 if options.threshold is None else percentiles.score_at(options.threshold))
+    return _elements(
+        hexamers.take(called), scores[called], percentiles.shares_below(scores[called]), options.merge
+    )
 
 
 def evidence(model: EnhancerModel, exons: Exons, elements: Elements, structure: bool) -> dict[str, Array]:
@@ -160,6 +167,41 @@ def _elements(hexamers: Values, scores: Array, percentiles: Array, merge: bool) 
     firsts, lasts = np.flatnonzero(is_first), np.flatnonzero(np.roll(is_first, -1))
     peaks = np.lexsort((-scores, np.cumsum(is_first)))[firsts]
     return Elements(positions[firsts], positions[lasts] + HEXAMER, *hexamers.take(peaks), percentiles[peaks])
+
+
+@kernel
+def _tightest(losses: Array, activities: Array, lengths: Array, bars: Array, sign: int) -> Array:
+    """Of the hexamers that clear their exon's bar, those in the union whose bases clear it by most in total.
+
+    Calling them all would pad every strong base with five idle ones on each side.
+    """
+    is_called, first = np.zeros(len(losses), np.bool_), 0
+    for exon, length in enumerate(lengths):
+        passing = first + np.flatnonzero(sign * activities[first : first + length] > bars[exon])
+        first += length
+        # totals[i] is the best sum of a union that ends with hexamer i, and links[i] the hexamer before it.
+        totals, links = np.empty(len(passing)), np.empty(len(passing), np.int64)
+        best, best_apart, apart = -1, -1, 0
+        for i, start in enumerate(passing):
+            while passing[apart] + HEXAMER <= start:
+                if best_apart < 0 or totals[apart] > totals[best_apart]:
+                    best_apart = apart
+                apart += 1
+            own = HEXAMER * (sign * activities[start] - bars[exon])
+            totals[i], links[i] = own + (totals[best_apart] if best_apart >= 0 else 0.0), best_apart
+            for rival in range(apart, i):
+                total = totals[rival]
+                for position in range(passing[rival] + HEXAMER, start + HEXAMER):
+                    total += sign * losses[position] - bars[exon]
+                # A hexamer inside the union changes the sum only by rounding, and is kept.
+                if total >= totals[i] - 1e-12:
+                    totals[i], links[i] = total, rival
+            if best < 0 or totals[i] > totals[best]:
+                best = i
+        while best >= 0:
+            is_called[passing[best]] = True
+            best = links[best]
+    return is_called
 
 
 @kernel

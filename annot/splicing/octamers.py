@@ -140,7 +140,7 @@ def loss_moments(losses: Array, exons: Exons) -> tuple[Array, Array]:
             if _distance(position, 1, shape) < _NEAR and not np.isnan(loss):
                 count, total, squares = count + 1, total + loss, squares + loss * loss
         means[i] = total / max(count, 1)
-        deviations[i] = math.sqrt(max(squares / count - means[i] ** 2, 0.0)) if count else np.inf
+        deviations[i] = math.sqrt(max(squares / count - means[i] ** 2, 0.0)) if count else 1.0
         read += shape[0]
     return means, deviations
 

@@ -43,7 +43,7 @@ def train_enhancers(
 
     real = examples.exons.take(examples.labels & ~examples.is_held_out)
     profile = Profile(activity, real)
-    positions, bases = profile.hexamers.positions, int((real.ends - real.starts).sum())
+    positions = profile.hexamers.positions
     motifs = positions[is_rescue_ese()[hexamer_codes(real.bases, positions)]]
     model = EnhancerModel(
         svm.folded_,
@@ -51,18 +51,22 @@ def train_enhancers(
         activity,
         Percentiles.of(svm.decision_function(windows_at(real.bases, motifs))),
         Percentiles.of(profile.prominences),
-        threshold_covering(positions, profile.prominences, int(ENHANCER_COVERAGE * bases)),
-        -threshold_covering(positions, -profile.prominences, int(SILENCER_COVERAGE * bases)),
+        threshold_covering(profile, ENHANCER_COVERAGE, 1),
+        threshold_covering(profile, SILENCER_COVERAGE, -1),
     )
     return model, svm_figures | figures | (assay_figures(model, measured, profile) if measured else {})
 
 
-def threshold_covering(positions: Array, scores: Array, bases: int) -> float:
-    """The score at which the hexamers that reach it cover this many bases."""
-    best = np.full(positions[-1] + HEXAMER, -np.inf, np.float32)
-    for offset in range(HEXAMER):
-        best[positions + offset] = np.maximum(best[positions + offset], scores)
-    return float(np.partition(best, -bases)[-bases])
+def threshold_covering(profile: Profile, share: float, sign: int) -> float:
+    """By bisection, the prominence at which enhancers (sign +1) or silencers cover this share of bases."""
+    wanted = share * (profile.exons.ends - profile.exons.starts).sum()
+    low, high = 0.0, float(np.abs(profile.prominences).max())
+    for _ in range(16):
+        middle = (low + high) / 2
+        positions = profile.hexamers.positions[profile.called(sign * middle, sign)]
+        covered = np.minimum(np.diff(positions, prepend=-HEXAMER), HEXAMER).sum()
+        low, high = (middle, high) if covered > wanted else (low, middle)
+    return sign * low
 
 
 def train_svm(
