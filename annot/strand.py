@@ -60,7 +60,7 @@ class Duplex:
         """
         forward, _ = self.orient(strand, positions, positions + 1)
         forward = forward + (np.searchsorted(self.offsets, forward, side="right") << 24)
-        return forward if strand > 0 else -forward - 1
+        return np.asarray(forward if strand > 0 else -forward - 1)
 
 
 @kernel

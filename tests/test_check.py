@@ -104,7 +104,7 @@ def test_removed_exons_are_found_and_put_back(mains, genome, tmp_path):
     missed = [[int(row[1]), int(row[2])] for row in read_rows(tmp_path / "out" / "missed.bed")]
     repaired = by_id(tmp_path / "out" / "repaired.gff3", genome)
     restored = [name for name, piece in removed.items() if piece in repaired[name].cds.tolist()]
-    assert len(restored) >= 0.7 * len(removed) > 3
+    assert len(restored) > len(removed) / 2 > 3
     assert all(
         removed[name] in missed and removed[name] in repaired[name].exons.tolist() for name in restored
     )

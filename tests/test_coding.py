@@ -4,7 +4,8 @@ from sequences import random_text
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
-from ZCurvePy import ZCurveEncoder
+from zcurvepy_oracle import NAMES as ORACLE_NAMES
+from zcurvepy_oracle import zcurvepy_features
 
 from annot import dna
 from annot.coding import zcurve
@@ -23,18 +24,9 @@ def features_of(text, chosen=zcurve.FEATURE_SETS["252"]):
 @pytest.mark.parametrize("length", [21, 22, 23, 96, 500])
 def test_features_equal_zcurvepy(length):
     text = random_text(length, seed=length)
-    encoder = ZCurveEncoder(text)
-    ours = dict(zip(zcurve.NAMES, features_of(text), strict=True))
-    compared = 0
-    for word, prefixes in (("mono", [""]), ("di", "AGCT"), ("tri", [a + b for a in "AGCT" for b in "AGCT"])):
-        for kind, positions in (("_phase", "123"), ("", [""])):
-            theirs = np.ravel(getattr(encoder, f"{word}nucl{kind}_transform")(freq=True))
-            names = [
-                f"{axis}{position}{prefix}" for position in positions for prefix in prefixes for axis in "xyz"
-            ]
-            np.testing.assert_allclose([ours[name] for name in names], theirs, atol=1e-6)
-            compared += len(names)
-    assert compared == 252
+    theirs = dict(zip(ORACLE_NAMES, zcurvepy_features(text), strict=True))
+    assert len(theirs) == 252
+    np.testing.assert_allclose(features_of(text), [theirs[name] for name in zcurve.NAMES], atol=1e-6)
 
 
 def test_feature_sets_have_the_papers_sizes():

@@ -40,7 +40,7 @@ def wait_until(condition):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, annot.cli; annot.cli.main(['--help']); print({'numpy', 'numba', 'rich.console'} & set(sys.modules))"
+    code = "import sys, annot.cli; annot.cli.main(['--help']); print({'numpy', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
@@ -110,7 +110,8 @@ def as_gtf_without_stops(genes):
             ("CDS", *piece, phase) for piece, phase in zip(cds, t.phases, strict=True)
         ]
         for kind, start, end, phase in rows:
-            yield f'{t.sequence}\tx\t{kind}\t{start + 1}\t{end}\t.\t{strand}\t{phase}\tgene_id "{t.gene}"; transcript_id "{t.id}";'
+            names = f'gene_id "{t.gene}"; transcript_id "{t.id}";'
+            yield f"{t.sequence}\tx\t{kind}\t{start + 1}\t{end}\t.\t{strand}\t{phase}\t{names}"
 
 
 @pytest.mark.parametrize("form", ["shuffled with CRLF", "GTF on standard input"])

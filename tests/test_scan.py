@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from itertools import pairwise
 
 import pytest
 from sequences import (
@@ -112,7 +113,7 @@ def test_regions_add_up_to_the_whole(scanned, example, tmp_path):
     name, text = read_fasta(example[0])
     # Cut through records, and interleave the two runs' regions.
     cuts = [0, *(int(row[1]) + 2 for row in read_rows(scanned.folder / "exons.bed")[::20]), len(text)]
-    regions = [f"{name}:{start + 1}-{end}" for start, end in zip(cuts, cuts[1:], strict=False)]
+    regions = [f"{name}:{start + 1}-{end}" for start, end in pairwise(cuts)]
     halves = [
         annot.scan(example[0], tmp_path / str(i), genes=example[1], tracks=ALL, regions=regions[i::2])
         for i in (0, 1)

@@ -33,7 +33,8 @@ def batch(
 ) -> None:
     """Scan or check each sample of a sheet. Run it again to resume."""
     arguments = dict(locals())
-    from annot.jobs.batch import TABLE, batch, outcome_table
+    from annot.io.sheet import TABLE
+    from annot.jobs.batch import batch, outcome_table
 
     outcomes = batch(**arguments)
     sys.stdout.writelines(outcome_table(outcomes))

@@ -87,7 +87,7 @@ def call_exons(pieces: Pieces, probabilities: Array, threshold: float) -> Array:
     """
     rows = np.flatnonzero(probabilities >= threshold)
     winners = unbeaten(pieces.starts[rows], pieces.ends[rows], probabilities[rows])
-    return rows[winners & pieces.are_short_internal[rows]]  # type: ignore[no-any-return]
+    return rows[winners & pieces.are_short_internal[rows]]
 
 
 @kernel

@@ -84,7 +84,8 @@ class Checker:
                 else distinct
             )
         scored = model.exons.score(chunk.duplex, model.fragments, model.repeats, probes)
-        verdicts, missed, edits = {}, {}, []
+        verdicts, missed = {}, {}
+        edits: list[tuple[int, Edit]] = []
         for sign, one in scored.items():
             judged = judge_strand(
                 model.judge,
@@ -211,7 +212,7 @@ def check(
                     opinions[index][rank] = _opinion("" if note else f"{probability:.3f}", verdict, note)
                 for index, edit in found.edits:
                     edits[index].add(edit)
-        kinds = Counter(edit.kind for changes in edits.values() for edit in changes)
+        kinds = Counter[str](edit.kind for changes in edits.values() for edit in changes)
         run.counts.update({name: kinds[kind] for kind, name in _EDIT_COUNTS.items()})
         (folder / "extrinsic.cfg").write_text(hints.EXTRINSIC_CONFIGURATION, "utf-8")
         write_checked(genes, folder / "checked.gff3", opinions)

@@ -20,6 +20,13 @@ class GenePieces(NamedTuple):
     ranks: Array  # the piece's row in Transcript.cds
     are_whole: Array  # False at the open end of a partial gene
 
+    @property
+    def introns(self) -> Array:
+        """A row of start and end for each intron between two pieces."""
+        return np.asarray(
+            np.column_stack([self.pieces.ends[:-1], self.pieces.starts[1:]])[np.diff(self.transcripts) == 0]
+        )
+
 
 def transcripts_by_span(genes: GeneModels, spans: Sequence[Span]) -> tuple[list[Transcript], list[int]]:
     """The transcripts whose CDS overlaps each span, and that span's index."""

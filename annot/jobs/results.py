@@ -6,7 +6,7 @@ import logging
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -198,7 +198,7 @@ class Run:
             "warnings": self.warnings,
         }
 
-    def open_track(self, track: Track, formats: Sequence[str] | None = None) -> None:
+    def open_track(self, track: Track, formats: Collection[str] | None = None) -> None:
         chosen = self._formats.names if formats is None else formats
         writer = TrackWriter(self._staging, track, self._lengths, chosen, bgzip=self._formats.bgzip)
         self._tracks[track] = self._writers.enter_context(writer)

@@ -165,19 +165,31 @@ def scan(
     if wanted.names == ("bigwig",) and not {"coding", "ese"} & set(tracks):
         raise AnnotError("Only the coding and ese tracks have a bigWig: add bed, gff3 or bigbed to --format.")
     model = Model.load(model)
-    thresholds = {
-        "coding_threshold": probability_or("coding-threshold", coding_threshold, model.windows.threshold),
-        "exon_threshold": probability_or("exon-threshold", exon_threshold, model.exons.threshold),
-    }
+    coding_threshold = probability_or("coding-threshold", coding_threshold, model.windows.threshold)
+    exon_threshold = probability_or("exon-threshold", exon_threshold, model.exons.threshold)
     elements = ElementOptions(ese_rule, all_hexamers, merge, structure, ese_threshold, ess_threshold)
     genome = open_genome(genome)
     spans = open_regions(regions, genome, aliases)
     genes = None if genes is None else open_genes(genes, genome, aliases)
     scanner = Scanner(
-        genome, genes, model, tracks, *thresholds.values(), elements, skip_masked, "bigwig" in wanted.names
+        genome,
+        genes,
+        model,
+        tracks,
+        coding_threshold,
+        exon_threshold,
+        elements,
+        skip_masked,
+        "bigwig" in wanted.names,
     )
     tasks = list(plan_tasks(spans, genome.lengths, scanner.reach, chunk_size))
-    options = {"tracks": list(tracks), **thresholds, "elements": asdict(elements), "skip_masked": skip_masked}
+    options = {
+        "tracks": list(tracks),
+        "coding_threshold": coding_threshold,
+        "exon_threshold": exon_threshold,
+        "elements": asdict(elements),
+        "skip_masked": skip_masked,
+    }
 
     run = Run(Request("scan", genome, genes, model, regions, spans, options, wanted), output)
     if resume and (finished := run.finished_earlier()):

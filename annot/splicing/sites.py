@@ -1,5 +1,6 @@
 """Splice sites and start codons, scored from an oligo machine's folded table of tetramers by position."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class SiteModel:
 
     def plausible(self, strand: Strand) -> Array:
         edges = consensus_edges(strand.bases, self.kind)
-        return edges[self.gate_scores(strand, edges) >= self.gate_threshold]  # type: ignore[no-any-return]
+        return edges[self.gate_scores(strand, edges) >= self.gate_threshold]
 
     def gate_scores(self, strand: Strand, edges: Array) -> Array:
         return _sum_table(strand.hexamers, edges, self.gate, self.layout.gate.start, self.layout.gate.step)
@@ -70,24 +71,19 @@ class SiteModel:
 
 def has_consensus(bases: Bases, edges: Array, kind: str) -> Array:
     """Whether each exon edge follows AG, or comes before GT or GC, or before ATG."""
-    return np.asarray(
-        _consensus(bases[edges - 2], bases[edges - 1], bases[edges], bases[edges + 1], bases[edges + 2], kind)
-    )
+    return _consensus(lambda offset: bases[edges + offset], kind)
 
 
 def consensus_edges(bases: Bases, kind: str) -> Array:
-    shifted = (bases[shift : len(bases) - 4 + shift] for shift in range(5))
-    return np.flatnonzero(_consensus(*shifted, kind)) + 2  # type: ignore[call-arg]
+    return np.flatnonzero(_consensus(lambda offset: bases[2 + offset : len(bases) - 2 + offset], kind)) + 2
 
 
-def _consensus(
-    before_2: Bases, before_1: Bases, first: Bases, second: Bases, third: Bases, kind: str
-) -> Array:
+def _consensus(at: Callable[[int], Bases], kind: str) -> Array:
     if kind == "acceptor":
-        return np.asarray((before_2 == A) & (before_1 == G))
+        return np.asarray((at(-2) == A) & (at(-1) == G))
     if kind == "donor":
-        return np.asarray((first == G) & ((second == T) | (second == C)))
-    return np.asarray((first == A) & (second == T) & (third == G))
+        return np.asarray((at(0) == G) & ((at(1) == T) | (at(1) == C)))
+    return np.asarray((at(0) == A) & (at(1) == T) & (at(2) == G))
 
 
 def tetramers_at(strand: Strand, edges: Array, offsets: range) -> Array:
@@ -97,11 +93,12 @@ def tetramers_at(strand: Strand, edges: Array, offsets: range) -> Array:
 @kernel
 def _sum_table(hexamers: Array, edges: Array, table: Array, first: int, step: int) -> Array:
     """Σ_i table[i, tetramer at edge + first + i·step]."""
-    sums = np.empty(len(edges), np.float32)
-    for site in range(len(edges)):
-        position = edges[site] + first
-        total = np.float32(0)
+    sums = np.zeros(len(edges), np.float32)
+    # A few sites at a time, row by row: their sums do not wait on each other, and stay in the cache.
+    for low in range(0, len(edges), 64):
+        some, their_sums = edges[low : low + 64], sums[low : low + 64]
         for row in range(len(table)):
-            total += table[row, np.uint64(hexamers[np.uint64(position + row * step)] >> 4)]
-        sums[site] = total
+            offset = first + row * step
+            for site in range(len(some)):
+                their_sums[site] += table[row, np.uint64(hexamers[np.uint64(some[site] + offset)] >> 4)]
     return sums

@@ -62,7 +62,7 @@ class Sample:
         return Duplex(self.chunk.bases, self.chunk.offsets)
 
     def weights_at(self, sign: int, starts: Array) -> Array:
-        return self.weights[self.chunk.pieces(self.chunk.orient(sign, starts, starts + 1)[0])]  # type: ignore[no-any-return]
+        return self.weights[self.chunk.pieces(self.chunk.orient(sign, starts, starts + 1)[0])]
 
     def coding_frames(self, sign: int) -> Array:
         """Bit f of each position is set where it codes in frame f."""

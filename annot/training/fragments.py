@@ -18,9 +18,12 @@ from annot.strand import Strand
 from annot.training.data import HELD_OUT, Sample, sides
 from annot.training.machines import Labelled, fit_machine
 
-_CENTRES = 64
-_PER_CLASS = 120_000
-_MOST_BACKGROUND = 40_000_000
+_CENTRES = 128
+_PER_CLASS = 240_000
+_INTRON_SHARE = (
+    0.75  # of the non-coding fragments. The paper has introns alone, but a scan meets the rest too.
+)
+_MOST_BACKGROUND = 180_000_000
 
 
 class Source:
@@ -34,10 +37,10 @@ class Source:
 
     def fitting(self, lengths: Array) -> Array:
         """The number of codons that start a stop-free fragment of each length."""
-        return np.searchsorted(self._shortfalls, -(lengths // 3 * 3), side="right")
+        return np.asarray(np.searchsorted(self._shortfalls, -(lengths // 3 * 3), side="right"))
 
     def open_share(self, lengths: Array) -> Array:
-        return np.asarray(np.maximum(self.fitting(lengths), 1) / len(self._codons))
+        return np.asarray(self._weights[np.maximum(self.fitting(lengths), 1) - 1] / self._weights[-1])
 
     def draw(self, lengths: Array, random: np.random.Generator) -> tuple[Array, Array]:
         fitting = self.fitting(lengths)
@@ -68,54 +71,64 @@ class Sources(NamedTuple):
         ]
 
 
-def fragment_sources(samples: Sequence[Sample]) -> Sources:
-    """Spliced CDS, and the sequence that codes on neither strand."""
-    spacer = np.full(dna.MARGIN // 3 * 3 + 3, dna.UNKNOWN, np.uint8)
-    spliced, weights, background = [spacer], [np.zeros(len(spacer))], [spacer]
+def _spliced_cds(samples: Sequence[Sample]) -> Source:
+    spacer = np.full(6, dna.UNKNOWN, np.uint8)
+    spliced, weights = [spacer], [np.zeros(len(spacer))]
     for sample, sign, strand in sides(samples):
-        pieces, transcripts = sample.genes[sign].pieces, sample.genes[sign].transcripts
+        pieces, transcripts = sample.genes[sign][:2]
         _, which, copies = np.unique(pieces.keys, return_inverse=True, return_counts=True)
         # Isoforms share a piece's weight, and a huge exon counts for little more than a long one.
         shares = np.minimum(1, 150 / (pieces.ends - pieces.starts)) / copies[which]
-        for rows in (
-            np.split(np.arange(len(transcripts)), np.flatnonzero(np.diff(transcripts)) + 1)
-            if len(transcripts)
-            else []
-        ):
+        for rows in np.split(np.arange(len(transcripts)), np.flatnonzero(np.diff(transcripts, prepend=-1)))[
+            1:
+        ]:
             skipped = pieces.phases[rows[0]]
             cds = np.concatenate([strand.bases[pieces.starts[row] : pieces.ends[row]] for row in rows])[
                 skipped:
             ]
-            gap = spacer[: 6 - len(cds) % 3]
+            gap = spacer[len(cds) % 3 :]
             spliced += [cds, gap]
             weights += [
                 np.repeat(shares[rows], pieces.ends[rows] - pieces.starts[rows])[skipped:],
                 np.zeros(len(gap)),
             ]
-        if sign > 0:
-            is_coding = (sample.coding_frames(1) | sample.coding_frames(-1)[::-1]) > 0
-            background.append(np.where(is_coding, np.uint8(dna.UNKNOWN), strand.bases))
-    coding, coding_weights = np.concatenate([*spliced, spacer]), np.concatenate(weights)
-    codons = 3 * np.flatnonzero(coding_weights[::3])
-    rest = np.concatenate(background[:1] + background[1 :: -(-sum(map(len, background)) // _MOST_BACKGROUND)])
-    places = np.unique(np.random.default_rng(0).integers(len(rest), size=3_000_000))
-    places = places[rest[places] < dna.UNKNOWN]
-    return Sources(Source(coding, codons, coding_weights[codons]), Source(rest, places, np.ones(len(places))))
+    by_codon = np.concatenate(weights)[::3]
+    return Source(np.concatenate([*spliced, spacer]), 3 * np.flatnonzero(by_codon), by_codon[by_codon > 0])
+
+
+def _background(samples: Sequence[Sample]) -> Source:
+    """The sequence that codes on neither strand."""
+    stride = -(-2 * sum(len(sample.chunk.bases) for sample in samples) // _MOST_BACKGROUND)
+    strands, introns = [], []
+    for sample, sign, strand in sides(samples[::stride]):
+        is_coding = (sample.coding_frames(sign) | sample.coding_frames(-sign)[::-1]) > 0
+        strands.append(np.where(is_coding, np.uint8(dna.UNKNOWN), strand.bases))
+        introns.append(np.zeros(len(is_coding), bool))
+        for start, end in np.unique(sample.genes[sign].introns, axis=0).tolist():
+            introns[-1][start:end] = True
+    bases = np.concatenate(strands)
+    places = np.unique(np.random.default_rng(0).integers(len(bases), size=4_000_000))
+    places = places[bases[places] < dna.UNKNOWN]
+    in_intron = np.concatenate(introns)[places]
+    # At most twentyfold, or a genome with few introns would offer the same fragments again and again.
+    emphasis = np.clip(_INTRON_SHARE / (1 - _INTRON_SHARE) * (1 / max(in_intron.mean(), 1e-3) - 1), 1, 20)
+    return Source(bases, places, np.where(in_intron, emphasis, 1))
 
 
 def split_sources(samples: Sequence[Sample]) -> tuple[Sources, Sources, int]:
     """Training and validation sources, and how many fragments of a class the training genes can supply."""
     training = [sample for sample in samples if sample.fold != HELD_OUT]
     coding_bases = sum(int((t.ends - t.starts).sum()) for sample in training for t in sample.truth.values())
-    validation = fragment_sources([sample for sample in samples if sample.fold == HELD_OUT])
-    return fragment_sources(training), validation, int(np.clip(coding_bases // 12, 2_000, _PER_CLASS))
+    validation = [sample for sample in samples if sample.fold == HELD_OUT]
+    first, second = (Sources(_spliced_cds(some), _background(some)) for some in (training, validation))
+    return first, second, int(np.clip(coding_bases // 8, 2_000, _PER_CLASS))
 
 
 def fit_fragments(
     training: Sources, validation: Sources, count: int, threads: int
 ) -> tuple[FragmentModel, dict[str, Any]]:
     coefficients = np.array(
-        [_pls_coefficients(training, length, count // 8) for length in LENGTHS], np.float32
+        [_pls_coefficients(training, length, count // 12) for length in LENGTHS], np.float32
     )
     features = select_93_prime(
         (np.abs(coefficients) / np.linalg.norm(coefficients, axis=1, keepdims=True)).mean(axis=0)

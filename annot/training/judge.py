@@ -58,9 +58,7 @@ def fit_judge(
         for sign, scored in replace(model, witness=witness).score(duplex, fragments, repeats, probes).items():
             truth = sample.truth[sign]
             typical.append(
-                scored.local_logits[-len(truth.starts) :][truth.are_short_internal]
-                if len(truth.starts)
-                else []
+                scored.local_logits[len(scored.logits) - len(truth.starts) :][truth.are_short_internal]
             )
             for finder in _FINDERS:
                 found = hypotheses(scored, *_imitate_finder(scored, truth, finder, random))
@@ -81,11 +79,7 @@ def fit_judge(
     if len(set(labels[is_given])) == 2:
         figures["auroc"] = round(float(roc_auc_score(labels[is_given], probabilities[is_given])), 3)
     held_out = [logits for logits, sample in zip(typical, samples, strict=True) if sample.fold == HELD_OUT]
-    introns = [
-        (pieces.starts[1:] - pieces.ends[:-1])[np.diff(owners) == 0]
-        for sample in samples
-        for pieces, owners, *_ in sample.genes.values()
-    ]
+    introns = [np.diff(genes.introns) for sample in samples for genes in sample.genes.values()]
     return Judge(
         network,
         threshold,

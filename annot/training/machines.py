@@ -24,7 +24,7 @@ class Settings(NamedTuple):
 
 
 def fit_machine(
-    training: Labelled, validation: Labelled, centres: int, steps: int = 4_000
+    training: Labelled, validation: Labelled, centres: int, steps: int = 8_000
 ) -> tuple[Machine, Settings]:
     """Choose γ and the number of latent variables on the validation fragments. Rows come shuffled."""
     scales = (
@@ -43,7 +43,8 @@ def fit_machine(
     ]
     start = min(trials, key=lambda trial: _errors(trial, checks[few], validation.labels[few]).min())
 
-    root = np.float32(np.sqrt(start.gamma))
+    gamma = float(start.get_params()["gamma"])
+    root = np.float32(np.sqrt(gamma))
     steps = min(steps, 12 * len(rows) // _BATCH)
     stretch, moved = _refine(
         rows * root, 2 * training.labels.astype(np.float32) - 1, start.centres_ * root, steps
@@ -56,7 +57,7 @@ def fit_machine(
     machine = Machine(
         scales, moved, kpls.coef_path_[best].astype(np.float32), float(kpls.intercept_path_[best])
     )
-    return machine, Settings(float(start.gamma or 0), best + 1)
+    return machine, Settings(gamma, best + 1)
 
 
 def _errors(kpls: KernelPLS, rows: Array, labels: Array) -> Array:

@@ -25,8 +25,8 @@ def fit_proposers(samples: Sequence[Sample], threads: int) -> list[Proposer]:
     sites = list(run_in_order(lambda kind: _fit_sites(samples, kind, bases), LAYOUTS, threads))
     prior = _length_prior([truth for sample in samples for truth in sample.truth.values()], bases)
     proposers = [
-        Proposer(*three, chain, prior, -np.inf)
-        for *three, chain in zip(*sites, fit_markov_chains(samples), strict=True)
+        Proposer(acceptor, donor, start, chain, prior, -np.inf)
+        for acceptor, donor, start, chain in zip(*sites, fit_markov_chains(samples), strict=True)
     ]
     threshold = _affordable_threshold(proposers[EVERY_FOLD], samples)
     return [replace(proposer, threshold=threshold) for proposer in proposers]
@@ -38,7 +38,7 @@ def _true_edges(side: Side, kind: str) -> Array:
     edges = np.unique(
         {"acceptor": starts[~is_initial], "donor": ends[kinds < TERMINAL], "start": starts[is_initial]}[kind]
     )
-    return edges[has_consensus(side.strand.bases, edges, kind)]  # type: ignore[no-any-return]
+    return edges[has_consensus(side.strand.bases, edges, kind)]
 
 
 def _fit_gate(samples: Sequence[Sample], kind: str) -> tuple[SiteModel, int]:
