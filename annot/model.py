@@ -50,7 +50,7 @@ class Model:
             return cls(SHIPPED / model)
         if not (Path(model) / CARD).is_file():
             raise AnnotError(
-                f"{model} is no model: give {' or '.join(shipped)}, or a folder with the {CARD} that `annot train` wrote."
+                f"{model} is no model: give {' or '.join(shipped)}, or a folder that `annot train` wrote."
             )
         return cls(Path(model))
 

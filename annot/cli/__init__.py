@@ -41,8 +41,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        if os.path.exists(f"{os.path.dirname(__file__)}/{name}.py"):
-            app.command(name)(getattr(import_module(f"annot.cli.{name}"), name))
+        app.command(name)(getattr(import_module(f"annot.cli.{name}"), name))
     return app
 
 

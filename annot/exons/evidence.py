@@ -10,6 +10,7 @@ from annot.coding.fragments import FragmentModel
 from annot.compiled import inlined, kernel, summing_kernel
 from annot.composition import COMPOSITION, Repeats
 from annot.exons.candidates import INITIAL, LONGEST, MARKOV_UNIT, TERMINAL, Pieces, Proposer
+from annot.splicing.sites import SiteModel
 from annot.strand import HEXAMERS, Strand
 
 # The hexamer table has a row for each codon position, then one for each of these stretches of flank.
@@ -79,8 +80,6 @@ class Witness:
         starts, ends, phases, kinds = pieces
         proposer, lengths, sense_ends = self.proposer, ends - starts, pieces.sense_ends
         initial, terminal = (kinds & INITIAL) > 0, kinds >= TERMINAL
-        acceptor = proposer.acceptor.part_scores(strand, starts)
-        donor = proposer.donor.part_scores(strand, ends)
         kpls = fragments.logits(strand.bases, starts + phases, sense_ends)
         before, after = strand.enclosing_barriers(starts + phases)
         flanks = flank_composition(strand, pieces, repeats)
@@ -98,8 +97,8 @@ class Witness:
         columns = [
             initial, terminal, phases == 0, pieces.next_phases == 0, lengths % 3 == 0, np.log(lengths),
             np.exp(-lengths / 15), proposer.length_prior[kinds, np.minimum(lengths, LONGEST)],
-            *(~initial * x for x in (_total(acceptor), *acceptor.T[:2], _floored(proposer.acceptor.gate_scores(strand, starts)))),
-            *(~terminal * x for x in (_total(donor), *donor.T[:2], _floored(proposer.donor.gate_scores(strand, ends)))),
+            *(~initial * _site_columns(proposer.acceptor, strand, starts)),
+            *(~terminal * _site_columns(proposer.donor, strand, ends)),
             initial * proposer.start.scores(strand, starts),
             np.nan_to_num(kpls), sums[:, 0] / (lengths + 20),
             np.log(np.clip(starts - before, 3, 240)), np.log(np.clip(after - ends, 3, 240)),
@@ -121,12 +120,9 @@ def flank_gc(flanks: Array) -> Array:
     return np.asarray((flanks[:, 0] + flanks[:, len(COMPOSITION)]) / 2)
 
 
-def _total(parts: Array) -> Array:
-    return np.asarray(parts[:, 0] + parts[:, 1] + parts[:, 2])
-
-
-def _floored(gate_scores: Array) -> Array:
-    return np.asarray(np.maximum(gate_scores, -10))
+def _site_columns(site: SiteModel, strand: Strand, edges: Array) -> Array:
+    first, second, third = site.part_scores(strand, edges).T
+    return np.array([first + second + third, first, second, np.maximum(site.gate_scores(strand, edges), -10)])
 
 
 def _compress(sums: Array) -> Array:

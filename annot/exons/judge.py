@@ -98,8 +98,10 @@ def hypotheses(scored: Scored, given: Pieces, owners: Array) -> Hypotheses:
     lengths = pieces.ends - pieces.starts
     columns = [
         own, sigmoid(own), np.clip(scored.local_logits[rows], -14, 14), is_given, fit,
-        (pieces.kinds & INITIAL) > 0, pieces.kinds >= TERMINAL, np.log(lengths), np.exp(-lengths / 20), lengths % 3 == 0,
-        logit_of(up), logit_of(down), logit_of(up - 1), logit_of(down + 1), sigmoid(logit_of(up)), sigmoid(logit_of(down)),
+        (pieces.kinds & INITIAL) > 0, pieces.kinds >= TERMINAL,
+        np.log(lengths), np.exp(-lengths / 20), lengths % 3 == 0,
+        logit_of(up), logit_of(down), logit_of(up - 1), logit_of(down + 1),
+        sigmoid(logit_of(up)), sigmoid(logit_of(down)),
         has_up * np.log(np.clip(pieces.starts - upstream.ends, 10, 100_000)),
         has_down * np.log(np.clip(downstream.starts - pieces.ends, 10, 100_000)),
         fits_up, fits_down, has_up & (upstream.kinds == INITIAL), has_down & (downstream.kinds == TERMINAL),

@@ -28,4 +28,5 @@ def hint_rows(exons: Records) -> Iterator[str]:
     """Names stay as they are, since AUGUSTUS compares them with the FASTA's without unescaping."""
     columns = (exons.starts, exons.ends, exons.scores, exons.strands, exons.values["phase"])
     for name, start, end, score, strand, phase in zip(exons.sequences, *columns, strict=True):
-        yield f"{name}\tannot\tCDS\t{start + 1}\t{end}\t{score:.3f}\t{'+' if strand > 0 else '-'}\t{phase}\tsrc={_SOURCE}\n"
+        sign = "+" if strand > 0 else "-"
+        yield f"{name}\tannot\tCDS\t{start + 1}\t{end}\t{score:.3f}\t{sign}\t{phase}\tsrc={_SOURCE}\n"

@@ -44,8 +44,8 @@ def read_sheet(path: Path) -> tuple[list[Sample], list[str]]:
         faults = [
             f"there is no file {excerpt(str(file))}"
             for file in (sample.genome, sample.genes)
-            if file and not os.path.isfile(file)
-        ]  # noqa: PTH113 (never raises)
+            if file and not os.path.isfile(file)  # noqa: PTH113 (never raises)
+        ]
         if not cells["genome"]:
             faults = ["the genome is missing"]
         if not _can_name_a_folder(name):
@@ -84,7 +84,8 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             cells = [cell.strip() for cell in row]
             if any(cells[len(header) :]):
                 raise AnnotError(
-                    f"{path}, line {above + reader.line_num}: more cells than the header has. Quote any that holds {delimiter!r}."
+                    f"{path}, line {above + reader.line_num}: more cells than the header has. "
+                    f"Quote any that holds {delimiter!r}."
                 )
             if any(cells) and not (cells[0].startswith("#") and not any(cells[1:])):
                 yield above + reader.line_num, dict(zip(header, cells + [""] * len(header), strict=False))

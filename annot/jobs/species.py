@@ -33,12 +33,15 @@ def misfit_warning(model: Model, genome: Genome, genes: GeneModels) -> str | Non
     if (
         np.maximum(profile / judge.typical_introns, judge.typical_introns / profile) > _INTRON_TOLERANCES
     ).all():
-        sign = f"their median intron has {profile[1]:,.0f} nt, against {judge.typical_introns[1]:,.0f} in training"
+        sign = f"their median intron has {profile[1]:,.0f} nt, against {judge.typical_introns[1]:,.0f}"
     elif np.median(logits) < judge.typical_logit - _LOGIT_TOLERANCE:
-        sign = f"their short exons have median log odds of {np.median(logits):.1f}, against {judge.typical_logit:.1f} in training"
+        sign = f"their short exons' median log odds is {np.median(logits):.1f}, against {judge.typical_logit:.1f}"
     else:
         return None
-    return f"The model of {model.species} does not fit these genes: {sign}. Make one with `annot train`, and pass it with -m."
+    return (
+        f"The model of {model.species} does not fit these genes: {sign} in training. "
+        "Make one with `annot train`, and pass it with -m."
+    )
 
 
 def _exon_logits(model: Model, genome: Genome, transcripts: Sequence[Transcript]) -> Array:
