@@ -39,13 +39,14 @@ _STATIC = Path(__file__).parent / "static"
 
 
 def build_app(run: Run) -> Starlette:
-    genes = GeneTrack(run.genes) if run.genes is not None else None
+    models = {"genes": run.genes, "repaired": run.repaired}
+    genes = {name: GeneTrack(found) for name, found in models.items() if found is not None}
     fasta, fai, gzi = run.genome.indexed
     data = {"genome": fasta, "genome.fai": fai, **{path.name: path for path in run.signals.values()}}
     blocks = _closed_block_index(fasta, gzi) if gzi else b""
     page = {
         "": _STATIC / "index.html",
-        **{name: _STATIC / name for name in ("view.js", "findings.js", "view.css")},
+        **{path.name: path for path in _STATIC.iterdir()},
         # Importing the package would import IPython.
         "igv.js": Path(str(distribution("igv-notebook").locate_file("igv_notebook/js/igv.min.js"))),
     }
@@ -53,14 +54,14 @@ def build_app(run: Run) -> Starlette:
 
     def features(request: Request) -> Response:
         name, span = request.path_params["name"], _requested_span(request, run)
-        if name == "genes" and genes:
-            return JSONResponse(genes.overlapping(span))
+        if name in genes:
+            return JSONResponse(genes[name].overlapping(span))
         if name not in run.tracks:
             raise HTTPException(404)
         return JSONResponse([feature._asdict() for feature in run.tracks[name].overlapping(span)])
 
     def search(request: Request) -> Response:
-        span = genes.locate(request.query_params.get("gene", "")) if genes else None
+        span = genes["genes"].locate(request.query_params.get("gene", "")) if "genes" in genes else None
         return JSONResponse([span._asdict()] if span else [])
 
     return Starlette(
@@ -110,6 +111,7 @@ def _overview(run: Run) -> dict[str, Any]:
         "isCompressed": run.genome.indexed.gzi is not None,
         "firstSequence": next(name for name, length in run.genome.lengths.items() if length),
         "genes": None if run.genes is None else Path(run.genes.source.name).name,
+        "hasRepaired": run.repaired is not None,
         "tracks": [{"name": name, "label": TRACK_LABELS[name]} for name in run.tracks],
         "signals": [
             {

@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     end: int
     strand: str
     probability: float
-    note: str
+    edit: str
 
 
 def best_findings(run: Run) -> tuple[list[Finding], Counter[str]]:
@@ -67,5 +67,4 @@ def _finding(run: Run, kind: str, feature: Feature) -> Finding:
     if not gene and run.genes is not None:
         introns = run.genes.parts("intron", [Span(*feature[:3])])
         gene = min(introns.genes[(introns.strands > 0) == (feature.strand == "+")], default="")
-    note = "; ".join(feature.fields[name] for name in ("note", "edit") if name in feature.fields)
-    return Finding(kind, gene, *feature[:4], feature.score or 0, note)
+    return Finding(kind, gene, *feature[:4], feature.score or 0, feature.fields.get("edit", ""))

@@ -21,7 +21,7 @@ HUB, PAGE, TWOBIT = "hub.txt", "hub.html", "genome.2bit"
 # Settings are pasted into UCSC's pages as they are, so a user's name gets in only if it is this plain.
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.|-]*")
 _SHORT_LABEL, _LONG_LABEL = 17, 76
-_HOVER_FIELDS = ("gene", "verdict", "status", "hexamer")
+_TEXT_FIELDS = ("gene", "verdict", "status", "hexamer")
 _FLANK = 2000
 
 Stanza = dict[str, object]
@@ -64,8 +64,8 @@ def write_hub(
         write_twobit(folder / TWOBIT, genome)
         host |= {"twoBitPath": TWOBIT, "organism": name, "scientificName": name, "description": name}
         host |= {"htmlPath": PAGE, **_first_view(folder, tracks, genome)}
-    shown = chain(map(_track_stanza, tracks), _signal_stanzas(signals))
-    stanzas = [hub, host, *(stanza | {"priority": rank} for rank, stanza in enumerate(shown, 1))]
+    listed = chain(map(_track_stanza, tracks), _signal_stanzas(signals))
+    stanzas = [hub, host, *(stanza | {"priority": rank} for rank, stanza in enumerate(listed, 1))]
     text = "\n".join("".join(f"{key} {value}\n" for key, value in stanza.items()) for stanza in stanzas)
     (folder / HUB).write_text(text, "utf-8")
     page = "\n".join(_page(title, tracks, signals, summary)) + "\n"
@@ -89,22 +89,24 @@ def _first_view(folder: Path, tracks: Sequence[Track], genome: Genome) -> Stanza
 
 def _track_stanza(track: Track) -> Stanza:
     names = [field.name for field in track.fields]
-    hover = [f"{name} ${{{name}}}" for name in _HOVER_FIELDS if name in names]
-    hover.append("probability ${probability}" if "probability" in names else "score ${score} of 1000")
+    shown = [name for name in (*_TEXT_FIELDS, "probability") if name in names]
+    hover = [*shown, "strand"] if "probability" in names else [*shown, "score", "strand"]
     return {
         "track": track.name,
         **_labels(track.label, track.description),
         "type": "bigBed 9 +",
         "bigDataUrl": f"{track.name}.bb",
         "html": PAGE,
-        "visibility": "squish",
+        "visibility": "pack",
+        "labelFields": ",".join([*shown, "name"]),
+        "defaultLabelFields": shown[-1] if shown else "name",
         "itemRgb": "on",
         "filter.score": "0:1000",
         "filterByRange.score": "on",
         "filterLimits.score": "0:1000",
         "filterLabel.score": "Score, from 0 to 1000",
-        **{f"filterText.{name}": "*" for name in _HOVER_FIELDS if name in names},
-        "mouseOver": ", ".join([*hover, "strand ${strand}"]),
+        **{f"filterText.{name}": "*" for name in _TEXT_FIELDS if name in names},
+        "mouseOver": ", ".join(f"{name} ${{{name}}}" for name in hover),
     }
 
 

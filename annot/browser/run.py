@@ -14,9 +14,9 @@ from annot.io.tracks.bbi import require_finished
 from annot.io.tracks.readers import ExonTable, TrackReader, open_track
 
 TRACK_LABELS = {
-    "verdicts": "Exon verdicts",
+    "verdicts": "Checked exons",
     "missed": "Missed exons",
-    "exons": "Predicted exons",
+    "exons": "Short exons",
     "coding": "Coding regions",
     "ese": "Enhancers",
     "ess": "Silencers",
@@ -38,6 +38,8 @@ class Run:
             )
         self.genome = Genome(genome_path)
         self.genes = self._open_genes(genes)
+        repaired = folder / "repaired.gff3"
+        self.repaired = GeneModels(repaired, self.genome) if repaired.is_file() else None
         self.tracks = {name: track for name in TRACK_LABELS if (track := self._open_track(name, scratch))}
         paths = {name: folder / f"{name}.bw" for group in GROUPS.values() for name in group.labels}
         self.signals = {name: path for name, path in paths.items() if path.is_file()}

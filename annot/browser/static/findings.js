@@ -1,14 +1,6 @@
 // The sortable table of findings.
 
-/** Strings among the children become text nodes, so no name from a file is ever read as HTML. */
-export function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-export const number = (value) => value.toLocaleString("en-US");
-export const place = ({ sequence, start, end }) => `${sequence}:${number(start + 1)}-${number(end)}`;
+import { element, number, place } from "./common.js";
 
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 

@@ -9,7 +9,7 @@ SHADES = {
     1: ("146,197,232", "49,130,189", "8,58,122"),
     -1: ("253,190,125", "230,108,20", "140,50,4"),
 }
-SHADE_LIMITS = (500, 900)  # the BED scores at which the second and third shades start
+SHADE_LIMITS = (300, 800)  # the BED scores at which the second and third shades start
 
 _COLOURS = np.array(SHADES[1] + SHADES[-1], object)
 
