@@ -11,7 +11,7 @@ import numpy as np
 import pysam
 import pytest
 
-from annot.browser import findings
+from annot.browser import findings, run
 from annot.browser.viewer import view
 from annot.errors import AnnotError
 from annot.io.records import Field, Records, Signal, Track
@@ -167,6 +167,13 @@ def test_a_truncated_file_is_named(tmp_path, name):
         view(path.parent)
 
 
+def test_a_bigwig_that_igv_cannot_read_is_left_out_with_a_warning(folder, monkeypatch, caplog):
+    monkeypatch.setattr(run, "LARGEST_NAME_INDEX", 10)
+    with view(folder) as viewer:
+        assert get_json(viewer.url, "/run.json")["signals"] == []
+    assert "Left out coding.plus0.bw" in caplog.text
+
+
 def test_a_busy_port_is_an_error(folder, url):
     with pytest.raises(AnnotError, match="--port"):
         view(folder, port=urlsplit(url).port)
@@ -261,6 +268,13 @@ def test_the_table_sorts_and_filters_and_a_click_or_a_search_moves_the_view(page
     page.keyboard.press("Enter")
     wait_for_locus(page, "-12,100")
     assert page.locator("u").count() == 0
+
+
+def test_a_run_with_no_findings_still_opens(page, tmp_path):
+    with view(make_run(tmp_path, formats=())) as viewer:
+        page.goto(viewer.url)
+        page.get_by_text("no findings").wait_for()
+        wait_for_colour(track(page, "Genes"), [70, 80, 95])
 
 
 def test_the_last_bases_of_a_bgzipped_genome_are_drawn(page, folder, tmp_path):

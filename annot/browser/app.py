@@ -109,7 +109,11 @@ def _overview(run: Run) -> dict[str, Any]:
         "summary": run.summary,
         "genome": run.genome.path.name,
         "isCompressed": run.genome.indexed.gzi is not None,
-        "firstSequence": next(name for name, length in run.genome.lengths.items() if length),
+        "firstSequence": next(
+            {"sequence": name, "sequence_length": length}
+            for name, length in run.genome.lengths.items()
+            if length
+        ),
         "genes": None if run.genes is None else Path(run.genes.source.name).name,
         "hasRepaired": run.repaired is not None,
         "tracks": [{"name": name, "label": TRACK_LABELS[name]} for name in run.tracks],

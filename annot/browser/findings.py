@@ -26,6 +26,7 @@ class Finding(NamedTuple):
     strand: str
     probability: float
     edit: str
+    sequence_length: int
 
 
 def best_findings(run: Run) -> tuple[list[Finding], Counter[str]]:
@@ -67,4 +68,5 @@ def _finding(run: Run, kind: str, feature: Feature) -> Finding:
     if not gene and run.genes is not None:
         introns = run.genes.parts("intron", [Span(*feature[:3])])
         gene = min(introns.genes[(introns.strands > 0) == (feature.strand == "+")], default="")
-    return Finding(kind, gene, *feature[:4], feature.score or 0, feature.fields.get("edit", ""))
+    edit, length = feature.fields.get("edit", ""), run.genome.lengths[feature.sequence]
+    return Finding(kind, gene, *feature[:4], feature.score or 0, edit, length)

@@ -10,7 +10,7 @@ from annot.errors import AnnotError
 from annot.io.genes import GeneModels
 from annot.io.genome import Genome
 from annot.io.text import PathLike, open_text
-from annot.io.tracks.bbi import require_finished
+from annot.io.tracks.bbi import name_index_size
 from annot.io.tracks.readers import ExonTable, TrackReader, open_track
 
 TRACK_LABELS = {
@@ -21,6 +21,7 @@ TRACK_LABELS = {
     "ese": "Enhancers",
     "ess": "Silencers",
 }
+LARGEST_NAME_INDEX = 640_000  # bytes; igv.js reads no more of a bigWig's
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +42,7 @@ class Run:
         repaired = folder / "repaired.gff3"
         self.repaired = GeneModels(repaired, self.genome) if repaired.is_file() else None
         self.tracks = {name: track for name in TRACK_LABELS if (track := self._open_track(name, scratch))}
-        paths = {name: folder / f"{name}.bw" for group in GROUPS.values() for name in group.labels}
-        self.signals = {name: path for name, path in paths.items() if path.is_file()}
-        for path in self.signals.values():
-            require_finished(path)
+        self.signals = _drawable_signals(folder)
         for name in self.summary["files"]:
             if not (folder / name).exists():
                 log.warning("%s is missing from %s.", name, folder)
@@ -67,6 +65,17 @@ class Run:
             return open_track(self.folder, name, scratch)
         table = self.folder / "exons.tsv"
         return ExonTable(table) if self.summary["command"] == "check" and table.is_file() else None
+
+
+def _drawable_signals(folder: Path) -> dict[str, Path]:
+    paths = {name: folder / f"{name}.bw" for group in GROUPS.values() for name in group.labels}
+    sizes = {name: name_index_size(path) for name, path in paths.items() if path.is_file()}
+    if too_many := [paths[name].name for name, size in sizes.items() if size > LARGEST_NAME_INDEX]:
+        log.warning(
+            "Left out %s: igv.js cannot read a bigWig of so many sequences. Scan fewer with -r.",
+            ", ".join(too_many),
+        )
+    return {name: paths[name] for name, size in sizes.items() if size <= LARGEST_NAME_INDEX}
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:

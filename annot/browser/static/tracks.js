@@ -90,7 +90,8 @@ export function featureTracks(run) {
 }
 
 export const signalTracks = (run) =>
-  run.signals.map(({ url, label: name, colour: rgb, isProbability }) => ({
+  run.signals.map(({ url, label: name, colour: rgb, isProbability }, rank) => ({
+    order: 100 + rank, // Below the records.
     type: "wig",
     format: "bigwig",
     url,

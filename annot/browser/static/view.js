@@ -7,7 +7,8 @@ import { featureTracks, signalTracks } from "./tracks.js";
 const FLANK = 3000;
 const HIGHLIGHT = "rgba(255, 200, 0, 0.14)";
 const COUNT_NAMES = { pieces: "CDS pieces", coding: "coding regions", ese: "enhancers", ess: "silencers" };
-const WIDE_SEARCH_BOX = `.igv-search-container { width: 330px !important; }
+const WIDE_SEARCH_BOX = `.igv-current-genome { display: none; }
+  .igv-search-container { width: 290px !important; }
   .igv-search-input { width: 100% !important; }`;
 const REPAIRS = { insert: "Inserted", remove: "Removed", shift: "Shifted" };
 
@@ -36,7 +37,8 @@ function showSummary({ summary, genome, genes, shades, shadeLimits }) {
 }
 
 /** igv.js reads this form whatever a sequence's name holds, provided that it has a colon somewhere. */
-const locus = ({ sequence, start, end }) => `${sequence}\t${Math.max(start - FLANK, 0) + 1}\t${end + FLANK}\t:`;
+const locus = ({ sequence, start, end, sequence_length: length }) =>
+  `${sequence}\t${Math.max(start - FLANK, 0) + 1}\t${Math.min(end + FLANK, length)}\t:`;
 
 async function highlight(browser, finding) {
   const { gene, sequence, start, end, probability, edit } = finding;
@@ -68,7 +70,7 @@ async function start() {
       compressedIndexURL: run.isCompressed ? "genome.gzi" : undefined,
       wholeGenomeView: false,
     },
-    locus: locus(first ?? { sequence: run.firstSequence, start: 0, end: 10 * FLANK }),
+    locus: locus(first ?? { ...run.firstSequence, start: 0, end: 10 * FLANK }),
     tracks: featureTracks(run),
     search: { url: "search?gene=$FEATURE$", chromosomeField: "sequence" },
     loadDefaultGenomes: false,

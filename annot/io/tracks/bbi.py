@@ -108,6 +108,13 @@ def require_finished(path: Path) -> None:
             raise _unfinished(path)
 
 
+def name_index_size(path: Path) -> int:
+    """The bytes that the index of sequence names takes at the end of a file from `write_bbi`."""
+    require_finished(path)
+    with path.open("rb") as file:
+        return path.stat().st_size - _Header(*_HEADER.unpack(file.read(_HEADER.size))).names_at
+
+
 def _unfinished(path: Path) -> AnnotError:
     return AnnotError(
         f"{path.name} was not written to its end: check the free space beside it and in TMPDIR, "
