@@ -3,10 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from annot.io.genes.intervals import MASK, SHIFT
 from annot.io.names import NameMatcher
 from annot.io.records import Span
 from annot.io.text import PathLike
-from annot.io.vcf import Batch, Variants, VcfReader, info_text, vcf_output
+from annot.io.vcf import VcfReader, vcf_output
+from annot.io.vcf_records import Block, Variants
 from annot.jobs.inputs import (
     GenesLike,
     GenomeLike,
@@ -29,7 +29,7 @@ from annot.jobs.inputs import (
     open_regions,
 )
 from annot.jobs.parallel import run_in_order
-from annot.jobs.variants_scoring import Entries, Verdict, score_variants
+from annot.jobs.variants_scoring import Verdict, score_variants
 from annot.model import Model, ModelLike
 from annot.progress import progress
 from annot.splicing.enhancers import EnhancerModel
@@ -40,10 +40,10 @@ _REASONS = {
     Verdict.NOT_BASES: "symbolic, missing or with unknown bases",
     Verdict.WRONG_REF: "with a REF that differs from the genome",
 }
-_UNKNOWN_SEQUENCE = "on sequences that the genome lacks"
+_UNKNOWN_SEQUENCE = "records on sequences that the genome lacks"
 _SPOT_CHECKS = 200  # records whose REF is checked wherever they lie, to catch another assembly at once
 _FEWEST_TO_JUDGE = 5
-_BATCHES_AT_ONCE = 8  # bounds the memory when the reader of the output is slow
+_BLOCKS_AT_ONCE = 8  # bounds the memory when the reader of the output is slow
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,16 @@ class VariantCounts:
     unscored: dict[str, int]  # by reason; alleles clear of exons and splice sites are in neither count
 
 
-class _Annotated(NamedTuple):
-    text: str
-    records: int
-    verdicts: Counter[Verdict]  # of alleles
-    strangers: Counter[str]  # alleles by the name of their unknown sequence
-    has_known_sequence: bool
+@dataclass
+class _Tally:
+    records: int = 0
+    verdicts: Counter[int] = field(default_factory=Counter)  # of alleles
+    sequences: Counter[str] = field(default_factory=Counter)  # records, by CHROM
+
+    def add(self, other: "_Tally") -> None:
+        self.records += other.records
+        self.verdicts.update(other.verdicts)
+        self.sequences.update(other.sequences)
 
 
 def variants(
@@ -73,13 +77,10 @@ def variants(
     aliases: PathLike | None = None,
 ) -> VariantCounts:
     """Copy `vcf` to `output`, adding ESE=ALLELE|GENE|DELTA|LOST|GAINED. Either may be -, for a pipe."""
-    if (
-        sum(
-            isinstance(path, str | os.PathLike) and str(path) == "-"
-            for path in (vcf, genes, *as_list(regions))
-        )
-        > 1
-    ):
+    inputs = [
+        Path(path) for path in (vcf, genes, aliases, *as_list(regions)) if isinstance(path, str | os.PathLike)
+    ]
+    if inputs.count(Path("-")) > 1:
         raise AnnotError("Only one input can be standard input: save the others to files.")
     enhancers, genome, reader = Model.load(model).enhancers, open_genome(genome), VcfReader(vcf)
     matcher = NameMatcher(genome, aliases)
@@ -88,32 +89,20 @@ def variants(
     spans = open_regions(regions, genome, aliases) if as_list(regions) else None
     annotator = _Annotator(enhancers, open_genes(genes, genome, aliases), matcher, spans, reader)
 
-    records, has_known_sequence = 0, False
-    verdicts: Counter[Verdict] = Counter()
-    strangers: Counter[str] = Counter()
-    inputs = [
-        genome.path,
-        annotator.genes.path,
-        *map(Path, [vcf, *as_list(regions), *filter(None, [aliases])]),
-    ]
-    with vcf_output(output, inputs) as stream:
+    tally = _Tally()
+    with vcf_output(output, [genome.path, annotator.genes.path, *inputs]) as stream:
         stream.write(reader.annotated_header())
-        for done in progress(annotator.batches(threads), "Annotating variants"):
-            records, has_known_sequence = (
-                records + done.records,
-                has_known_sequence or done.has_known_sequence,
-            )
-            verdicts.update(done.verdicts)
-            strangers.update(done.strangers)
-            stream.write(done.text)
-        if strangers and not has_known_sequence:
+        for text, counted in progress(annotator.blocks(threads), "Annotating variants"):
+            stream.write(text)
+            tally.add(counted)
+        strangers = [name for name in tally.sequences if not matcher.resolve(name)]
+        if strangers and len(strangers) == len(tally.sequences):
             raise matcher.mismatch(reader.name, strangers)
-        annotator.require_same_assembly(verdicts[Verdict.WRONG_REF], verdicts.total())
-    unscored = {reason: verdicts[verdict] for verdict, reason in _REASONS.items()}
-    unscored[_UNKNOWN_SEQUENCE] = strangers.total()
-    return VariantCounts(
-        records, verdicts[Verdict.SCORED], {why: count for why, count in unscored.items() if count}
-    )
+        del tally.verdicts[Verdict.OUTSIDE]
+        annotator.require_same_assembly(tally.verdicts[Verdict.WRONG_REF], tally.verdicts.total())
+    unscored = Counter({reason: tally.verdicts[verdict] for verdict, reason in _REASONS.items()})
+    unscored[_UNKNOWN_SEQUENCE] = sum(tally.sequences[name] for name in strangers)
+    return VariantCounts(tally.records, tally.verdicts[Verdict.SCORED], dict(+unscored))
 
 
 class _Annotator:
@@ -135,38 +124,29 @@ class _Annotator:
                 np.int64,
             )
 
-    def batches(self, threads: int) -> Iterator[_Annotated]:
-        chunks = enumerate(self.reader.chunks())
-        while group := list(islice(chunks, 1 if threads == 1 else _BATCHES_AT_ONCE)):
+    def blocks(self, threads: int) -> Iterator[tuple[bytes, _Tally]]:
+        blocks = enumerate(self.reader.blocks())
+        while group := list(islice(blocks, 1 if threads == 1 else _BLOCKS_AT_ONCE)):
             yield from run_in_order(self._annotate, group, threads)
 
-    def _annotate(self, chunk: tuple[int, tuple[int, list[str]]]) -> _Annotated:
-        index, (first_line, lines) = chunk
-        batch = Batch(self.reader.name, first_line, lines)
-        found = batch.variants()
-        numbers = {
-            name: self._numbers.get(self.matcher.resolve(name) or "", -1)
-            for name in dict.fromkeys(batch.sequences)
-        }
-        sequences = np.fromiter(map(numbers.__getitem__, batch.sequences), np.int64, len(batch))[
-            found.records
-        ]
-        strangers = Counter(batch.sequences[record] for record in found.records[sequences < 0].tolist())
+    def _annotate(self, numbered: tuple[int, tuple[int, bytes]]) -> tuple[bytes, _Tally]:
+        index, (first_line, text) = numbered
+        block, tally = Block(self.reader.name, first_line, text), _Tally()
+        found, (names, runs) = block.variants, block.sequences()
+        for name, count in zip(names, np.bincount(runs).tolist(), strict=True):
+            tally.sequences[name] += count
+        numbers = [self._numbers.get(self.matcher.resolve(name) or "", -1) for name in names]
+        sequences = np.array(numbers, np.int64)[runs[found.records]]
         if index == 0:
             self._spot_check(sequences, found)
         if self._bounds is not None:
             keys = (sequences << SHIFT) + found.starts.clip(0, MASK)
             sequences[np.searchsorted(self._bounds, keys, "right") % 2 == 0] = -1
 
-        entries = score_variants(self.model, self.genes, self.names, sequences, found)
-        is_judged = np.bincount(found.records, sequences >= 0, len(batch)) > 0
-        text = batch.annotated(_info_values(found, entries), is_judged)
-        by_allele = np.zeros(len(sequences), np.int64)
-        np.maximum.at(by_allele, entries.variants, entries.verdicts)
-        verdicts: Counter[Verdict] = Counter(
-            {v: int(np.count_nonzero(by_allele == v)) for v in Verdict if v != Verdict.OUTSIDE}
-        )
-        return _Annotated(text, len(batch), verdicts, strangers, max(numbers.values(), default=-1) >= 0)
+        entries, genes, verdicts = score_variants(self.model, self.genes, self.names, sequences, found)
+        tally.records, tally.verdicts = len(block), Counter(dict(enumerate(np.bincount(verdicts).tolist())))
+        is_judged = np.bincount(found.records[sequences >= 0], minlength=len(block)) > 0
+        return block.annotated(entries, genes, is_judged), tally
 
     def _spot_check(self, sequences: Array, found: Variants) -> None:
         rows, (letters, firsts, lasts, *_) = np.flatnonzero(sequences >= 0), found.alleles
@@ -183,28 +163,3 @@ class _Annotator:
                 f"In {self.reader.name}, REF differs from {self.genes.genome.path.name} for {wrong:,} of the "
                 f"{checked:,} alleles checked: use the assembly that the variants were called on."
             )
-
-
-def _info_values(found: Variants, entries: Entries) -> dict[int, str]:
-    """By record. An allele that is not plain bases, or whose REF is wrong, has no entry."""
-    listed = np.flatnonzero((entries.verdicts != Verdict.NOT_BASES) & (entries.verdicts != Verdict.WRONG_REF))
-    rows, genes, verdicts, deltas, turnover = (column[listed] for column in entries)
-    labels, alts = {gene: info_text(gene) for gene in set(genes)}, found.alts
-    # Adding zero turns -0.0 into 0.0.
-    columns = (
-        found.records[rows],
-        rows,
-        genes,
-        verdicts == Verdict.SCORED,
-        deltas.round(5) + 0.0,
-        *turnover.T,
-    )
-    values: dict[int, str] = {}
-    for record, row, gene, is_scored, delta, lost, gained in zip(*(c.tolist() for c in columns), strict=True):
-        entry = (
-            f"{alts[row]}|{labels[gene]}|{delta:.5f}|{lost}|{gained}"
-            if is_scored
-            else f"{alts[row]}|{labels[gene]}|.|.|."
-        )
-        values[record] = f"{values[record]},{entry}" if record in values else entry
-    return values

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +11,8 @@ from annot.io.genes import GeneModels, Parts
 from annot.io.genes.intervals import MASK, SHIFT, OverlapIndex, merge_keys
 from annot.io.records import Span
 from annot.io.stranded import Loci, read_stranded
-from annot.io.vcf import Variants
-from annot.splicing.edits import Alleles, Edits, place_edits
+from annot.io.vcf_records import Entries, Variants
+from annot.splicing.edits import Alleles, Edits, distinct, place_edits
 from annot.splicing.enhancers import EnhancerModel
 from annot.splicing.windows import ACCEPTOR, DONOR, Exons
 
@@ -33,20 +32,13 @@ class Verdict(IntEnum):
     WRONG_REF = 5
 
 
-class Entries(NamedTuple):
-    """A row per allele and gene, sorted by both. The numbers mean something only where it was SCORED."""
-
-    variants: Array
-    genes: Array
-    verdicts: Array
-    deltas: Array
-    turnover: Array  # hexamers lost and gained
-
-
 def score_variants(
     model: EnhancerModel, genes: GeneModels, names: Sequence[str], sequences: Array, variants: Variants
-) -> Entries:
-    """`sequences` has each variant's index into `names`, or -1 to leave it out."""
+) -> tuple[Entries, list[str], Array]:
+    """The entries, the names of their genes, and each variant's verdict.
+
+    `sequences` has each variant's index into `names`, or -1 to leave it out.
+    """
     chosen, owners, loci, parts = _pair_with_exons(genes, names, sequences, variants)
     exons = Exons(*read_stranded(genes.genome, names, loci), parts.has_acceptor, parts.has_donor)
     own, alleles = loci.take(owners), variants.alleles.take(chosen)
@@ -54,20 +46,34 @@ def score_variants(
         own.strands > 0, variants.starts[chosen] - own.starts, own.ends - variants.ends[chosen]
     )
     edits, agrees = place_edits(exons, owners, own.strands, offsets, alleles)
-    verdicts = _verdicts(exons.take(owners), edits, agrees, _are_bases(alleles))
+    verdicts = _verdicts(exons.take(owners), edits, agrees, _are_bases(variants.alleles)[chosen])
 
-    deltas, is_scored = np.zeros(len(chosen)), verdicts == Verdict.SCORED
-    deltas[is_scored] = model.activity.deltas(exons, edits.take(is_scored))
+    deltas, scored = np.full(len(chosen), np.nan), np.flatnonzero(verdicts == Verdict.SCORED)
+    deltas[scored] = model.activity.deltas(exons, edits.take(scored))
     gene_names, gene_numbers = np.unique(parts.genes, return_inverse=True)
-    groups = chosen * len(gene_names) + gene_numbers[owners]
-    ranks = 8 * verdicts + 2 * exons.site_counts[owners] + np.abs(deltas)
-    order = np.lexsort((-ranks, groups))
-    best = order[(np.diff(groups[order], prepend=-1) != 0) & (verdicts[order] != Verdict.OUTSIDE)]
+    # Among a gene's exons: the highest verdict, then the most splice sites, then the largest change.
+    ranks = 8 * verdicts + 2 * exons.site_counts[owners] + np.fmax(np.abs(deltas), 0)
+    best = _best_of_each(chosen * len(gene_names) + gene_numbers[owners], ranks)
+    best = best[(verdicts[best] >= Verdict.OVER_THE_END) & (verdicts[best] != Verdict.WRONG_REF)]
 
-    turnover = np.zeros((len(best), 2), np.int64)
-    scored = edits.take(best[is_scored[best]])
-    turnover[is_scored[best]] = model.activity.turnover(exons, scored, model.enhancer_prominence)
-    return Entries(chosen[best], parts.genes[owners[best]], verdicts[best], deltas[best], turnover)
+    turnover, scored = np.zeros((len(best), 2), np.int64), np.flatnonzero(verdicts[best] == Verdict.SCORED)
+    turnover[scored] = model.activity.turnover(exons, edits.take(best[scored]), model.enhancer_prominence)
+    by_variant = np.zeros(len(sequences), np.int64)
+    np.maximum.at(by_variant, chosen, verdicts)
+    return (
+        Entries(chosen[best], gene_numbers[owners[best]], deltas[best], turnover),
+        gene_names.tolist(),
+        by_variant,
+    )
+
+
+def _best_of_each(groups: Array, ranks: Array) -> Array:
+    """The row with the highest rank in each group, in the groups' order."""
+    order = np.argsort(groups, kind="stable")
+    is_first, ranks = np.diff(groups[order], prepend=-1) != 0, ranks[order]
+    highest = np.maximum.reduceat(ranks, np.flatnonzero(is_first))
+    winners = order[ranks == highest[np.cumsum(is_first) - 1]]
+    return np.asarray(winners[np.diff(groups[winners], prepend=-1) != 0])
 
 
 def _pair_with_exons(
@@ -91,7 +97,7 @@ def _pair_with_exons(
         spans + (keys(edges) & MASK) for edges in (variants.starts - reach, variants.ends + reach)
     )
     queries, found = OverlapIndex.of(starts, ends).overlaps(lefts, rights)
-    used, owners = np.unique(found, return_inverse=True)
+    used, owners = distinct(found)
     parts = Parts(*(column[used] for column in parts))
     return rows[queries], owners, Loci(firsts[parts.pieces] >> SHIFT, *parts[1:4]), parts
 
@@ -117,6 +123,7 @@ def _verdicts(exons: Exons, edits: Edits, agrees: Array, are_bases: Array) -> Ar
         (~(at_site | touches(0, lengths)), Verdict.OUTSIDE),
         (~agrees, Verdict.WRONG_REF),
         (~are_bases, Verdict.NOT_BASES),
+        ((edits.starts == edits.ends) & (edits.growths == 0), Verdict.OUTSIDE),  # ALT is REF
         (at_site, Verdict.SPLICE_SITE),
         ((edits.starts < 0) | (edits.reaches > lengths), Verdict.OVER_THE_END),
     )

@@ -14,7 +14,7 @@ import numpy as np
 from annot import dna
 from annot.arrays import Array, require, require_array, sigmoid
 from annot.dna import UNKNOWN
-from annot.splicing.edits import Edits
+from annot.splicing.edits import Edits, distinct
 from annot.splicing.motifs import HEXAMER
 from annot.splicing.octamers import (
     OLIGOS,
@@ -78,9 +78,10 @@ class ActivityModel:
         shifts = body_shifts(
             self.octamers, exons, body_logits(self.octamers, exons), weight_norms(exons), edits
         )
-        before = exons.take(edits.owners)
-        after = before._replace(ends=before.ends + edits.growths)
-        shifts += self.length_weight * (shortfalls(after) - shortfalls(before))
+        indels = np.flatnonzero(edits.growths)
+        before = exons.take(edits.owners[indels])
+        after = before._replace(ends=before.ends + edits.growths[indels])
+        shifts[indels] += self.length_weight * (shortfalls(after) - shortfalls(before))
         logits = self.logits(exons)[edits.owners]
         return np.asarray(sigmoid(logits + shifts) - sigmoid(logits))
 
@@ -89,12 +90,12 @@ class ActivityModel:
 
         Both are judged at the unedited exon's strength: otherwise any harm would seem to create enhancers.
         """
-        used, owners = np.unique(edits.owners, return_inverse=True)
+        used, owners = distinct(edits.owners)
         exons, edits = exons.take(used), edits._replace(owners=owners)
-        thresholds = Baseline.of(self.losses(exons), exons).bars(threshold)
-        return count_turnover(
-            self.octamers, exons, self.logits(exons), weight_norms(exons), edits, thresholds
-        )
+        logits, norms = self.logits(exons), weight_norms(exons)
+        losses = base_losses(self.octamers, exons, logits, norms)
+        bars = Baseline.of(losses, exons).bars(threshold)
+        return count_turnover(self.octamers, exons, logits, norms, losses, bars, edits)
 
 
 class Baseline(NamedTuple):

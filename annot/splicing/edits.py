@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annot.arrays import Array, Bases
-from annot.compiled import inlined, kernel
+from annot.compiled import kernel
 from annot.dna import MARGIN, UNKNOWN, reverse_complement
 from annot.splicing.windows import Exons
 
@@ -45,23 +45,27 @@ class Edits(NamedTuple):
         return Edits(self.alleles, *(column[chosen] for column in self[1:]))
 
 
-@inlined
-def _orient(letters: Bases, strand: int) -> Bases:
-    return letters if strand > 0 else reverse_complement(letters)
+def distinct(indexes: Array) -> tuple[Array, Array]:
+    """np.unique with its inverse, for small whole numbers, without a sort."""
+    is_used = np.bincount(indexes) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[indexes]
 
 
-@inlined
-def _trim(ref: Bases, alt: Bases) -> tuple[int, Bases, Bases]:
-    """How many leading bases they share, and what is left of each without those and the trailing ones."""
-    most, trailing, leading = min(len(ref), len(alt)), 0, 0
-    while trailing < most and ref[-1 - trailing] == alt[-1 - trailing]:
-        trailing += 1
-    while leading < most - trailing and ref[leading] == alt[leading]:
-        leading += 1
-    return leading, ref[leading : len(ref) - trailing], alt[leading : len(alt) - trailing]
+def place_edits(
+    exons: Exons, owners: Array, strands: Array, offsets: Array, alleles: Alleles
+) -> tuple[Edits, Array]:
+    """Each allele's edit, given where REF starts in its exon, and whether REF agrees with the bases there."""
+    letters = np.concatenate([alleles.letters, reverse_complement(alleles.letters)])
+
+    def orient(starts: Array, ends: Array) -> tuple[Array, Array]:
+        return np.where(strands > 0, starts, len(letters) - ends), ends - starts
+
+    refs, alts = orient(alleles.ref_starts, alleles.ref_ends), orient(alleles.alt_starts, alleles.alt_ends)
+    inserted, columns, agrees = _place(exons, owners, offsets, letters, *refs, *alts)
+    return Edits(inserted, owners, *columns), agrees
 
 
-@inlined
+@kernel
 def _repeat_length(bases: Bases, unit: Bases) -> int:
     """How far `bases` goes on repeating `unit`, which is how far an indel of `unit` can move."""
     length = 0
@@ -71,29 +75,39 @@ def _repeat_length(bases: Bases, unit: Bases) -> int:
 
 
 @kernel
-def place_edits(
-    exons: Exons, owners: Array, strands: Array, offsets: Array, alleles: Alleles
-) -> tuple[Edits, Array]:
-    """Each allele's edit, given where REF starts in its exon, and whether REF agrees with the bases there."""
-    inserted, filled = np.empty((alleles.alt_ends - alleles.alt_starts).sum(), np.uint8), 0
+def _place(
+    exons: Exons,
+    owners: Array,
+    offsets: Array,
+    letters: Bases,
+    refs: Array,
+    ref_sizes: Array,
+    alts: Array,
+    alt_sizes: Array,
+) -> tuple[Bases, Array, Array]:
+    bases, inserted, filled = exons.bases, np.empty(alt_sizes.sum(), np.uint8), 0
     columns, agrees = np.empty((5, len(owners)), np.int64), np.ones(len(owners), np.bool_)
     for i, owner in enumerate(owners):
-        bases = exons.bases[exons.starts[owner] - MARGIN : exons.ends[owner] + MARGIN]
-        ref = _orient(alleles.letters[alleles.ref_starts[i] : alleles.ref_ends[i]], strands[i])
-        alt = _orient(alleles.letters[alleles.alt_starts[i] : alleles.alt_ends[i]], strands[i])
-        origin = MARGIN + offsets[i]
-        for position in range(max(origin, 0), min(origin + len(ref), len(bases))):
-            agrees[i] &= bases[position] == ref[position - origin]
+        origin, low, high = exons.starts[owner], exons.starts[owner] - MARGIN, exons.ends[owner] + MARGIN
+        start, ref, removed, alt, added = origin + offsets[i], refs[i], ref_sizes[i], alts[i], alt_sizes[i]
+        for position in range(max(start, low), min(start + removed, high)):
+            agrees[i] &= bases[position] == letters[ref + position - start]
 
-        leading, removed, added = _trim(ref, alt)
-        start, end = origin + leading, origin + leading + len(removed)
-        left = right = 0
-        if (len(removed) == 0) != (len(added) == 0) and start >= 0 and end <= len(bases):
-            unit = removed if len(removed) else added
-            left, right = _repeat_length(bases[:start][::-1], unit[::-1]), _repeat_length(bases[end:], unit)
-        for j in range(len(added)):
-            inserted[filled + j] = added[(j - left) % len(added)]
-        columns[0, i], columns[1, i] = start - left - MARGIN, end - left - MARGIN
-        columns[2, i], columns[3, i], columns[4, i] = end + right - MARGIN, filled, filled + len(added)
-        filled += len(added)
-    return Edits(inserted, owners, columns[0], columns[1], columns[2], columns[3], columns[4]), agrees
+        while min(removed, added) and letters[ref + removed - 1] == letters[alt + added - 1]:
+            removed, added = removed - 1, added - 1
+        while min(removed, added) and letters[ref] == letters[alt]:
+            start, ref, alt, removed, added = start + 1, ref + 1, alt + 1, removed - 1, added - 1
+
+        end, left, right = start + removed, 0, 0
+        if (removed == 0) != (added == 0) and low <= start and end <= high:
+            unit = letters[ref : ref + removed] if removed else letters[alt : alt + added]
+            left, right = (
+                _repeat_length(bases[low:start][::-1], unit[::-1]),
+                _repeat_length(bases[end:high], unit),
+            )
+        for j in range(added):
+            inserted[filled + j] = letters[alt + ((j - left) % added if left else j)]
+        columns[0, i], columns[1, i] = start - left - origin, end - left - origin
+        columns[2, i], columns[3, i], columns[4, i] = end + right - origin, filled, filled + added
+        filled += added
+    return inserted, columns, agrees

@@ -23,6 +23,8 @@ _NEAR = 150
 _CONTEXT = HEXAMER - 1 + OLIGO - 1  # the bases on each side that decide which hexamers a change affects
 
 Shape = tuple[int, bool, bool]  # an exon's length, and whether it has an acceptor and a donor
+Link = tuple[float, float]  # an exon's logit, and its √(Σ wₚ)
+Scratch = tuple[Array, Array, Array, Array]
 
 
 @inlined
@@ -74,10 +76,12 @@ def weighted_octamers(exons: Exons) -> tuple[Array, Array, Array]:
     return weights, codes, bounds
 
 
-@kernel
-def _weighted_sum(octamers: Array, stretch: Bases, offset: int, shape: Shape) -> float:
+@inlined
+def _weighted_sum(octamers: Array, bases: Bases, first: int, size: int, offset: int, shape: Shape) -> float:
+    """Σ wₚ · octamers[octamer at p] over the stretch bases[first : first + size]."""
     total, code, known = 0.0, 0, 0
-    for i, base in enumerate(stretch):
+    for i in range(size):
+        base = bases[np.uint64(first + i)]
         code = ((code << 2) | (base & 3)) & (OLIGOS - 1)
         known = known + 1 if base < UNKNOWN else 0
         if known >= OLIGO:
@@ -90,43 +94,75 @@ def body_logits(octamers: Array, exons: Exons) -> Array:
     logits = np.empty(len(exons.starts))
     for i in range(len(logits)):
         shape = _shape(exons, i, 0)
-        exon = exons.bases[exons.starts[i] : exons.ends[i]]
-        logits[i] = _weighted_sum(octamers, exon, 0, shape) / _norm(shape)
+        logits[i] = _weighted_sum(octamers, exons.bases, exons.starts[i], shape[0], 0, shape) / _norm(shape)
     return logits
 
 
-@kernel
-def _losses(octamers: Array, stretch: Bases, offset: int, shape: Shape, logit: float, norm: float) -> Array:
-    """`ActivityModel.losses` of a stretch. XOR with 1, 2 and 3 turns a base into the other three."""
-    shifts = np.zeros((len(stretch), 3), np.float32)
+@inlined
+def _fill_losses(
+    octamers: Array,
+    stretch: Bases,
+    offset: int,
+    shape: Shape,
+    wanted: tuple[int, int],
+    link: Link,
+    scratch: Scratch,
+) -> None:
+    """Set losses[p] for the wanted range of a stretch. XOR with 1, 2 and 3 turns a base into the others."""
+    codes, weights, shifts, losses = scratch  # the first two by the position at which an octamer ends
     code = known = 0
-    for i, base in enumerate(stretch):
+    for i in range(len(stretch) + OLIGO - 1):
+        base = stretch[np.uint64(i)] if i < len(stretch) else UNKNOWN
         code = ((code << 2) | (base & 3)) & (OLIGOS - 1)
         known = known + 1 if base < UNKNOWN else 0
-        if known >= OLIGO:
-            weight, own = np.float32(_weight(offset + i + 1 - OLIGO, shape)), octamers[np.uint64(code)]
-            for back in range(OLIGO):
-                for other in range(3):
-                    mutant = np.uint64(code ^ ((other + 1) << (2 * back)))
-                    shifts[np.uint64(i - back), other] += weight * (octamers[mutant] - own)
-    losses = np.empty(len(stretch))
-    odds, scale = math.exp(-min(max(logit, -50.0), 50.0)), np.float32(-1 / norm)
-    for i, base in enumerate(stretch):
-        mutated = 0.0
-        for other in range(3):
-            mutated += 1 / (1 + odds * math.exp(scale * shifts[i, other]))
-        losses[i] = 1 / (1 + odds) - mutated / 3 if base < UNKNOWN else np.nan
-    return losses
+        codes[np.uint64(i)] = code
+        weights[np.uint64(i)] = _weight(offset + i + 1 - OLIGO, shape) if known >= OLIGO else 0.0
+    for position in range(wanted[0], wanted[1]):
+        a = b = c = np.float32(0)
+        for back in range(OLIGO):
+            word, weight = codes[np.uint64(position + back)], weights[np.uint64(position + back)]
+            own, step = octamers[word], np.uint64(1 << 2 * back)
+            a += weight * (octamers[word ^ step] - own)
+            b += weight * (octamers[word ^ (step + step)] - own)
+            c += weight * (octamers[word ^ (step + step + step)] - own)
+        slot = np.uint64(3 * (position - wanted[0]))
+        shifts[slot], shifts[slot + np.uint64(1)], shifts[slot + np.uint64(2)] = a, b, c
+    odds, scale = math.exp(-min(max(link[0], -50.0), 50.0)), -1 / link[1]
+    for i in range(3 * (wanted[1] - wanted[0])):
+        shifts[i] = 1 / (1 + odds * _exp(scale * shifts[i]))
+    for position in range(wanted[0], wanted[1]):
+        slot = np.uint64(3 * (position - wanted[0]))
+        mutated = shifts[slot] + shifts[slot + np.uint64(1)] + shifts[slot + np.uint64(2)]
+        is_known = stretch[np.uint64(position)] < UNKNOWN
+        losses[np.uint64(position)] = 1 / (1 + odds) - mutated / 3 if is_known else np.nan
+
+
+@inlined
+def _exp(x: float) -> float:
+    """eˣ as (e^(x/32))³², good to 8 digits for |x| < 3. Unlike math.exp, it runs in vector lanes."""
+    x *= 1 / 32
+    return (1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))) ** 32
+
+
+@inlined
+def _scratch(length: int) -> Scratch:
+    return (
+        np.empty(length + OLIGO, np.uint64),
+        np.empty(length + OLIGO, np.float32),
+        np.empty(3 * length),
+        np.empty(length),
+    )
 
 
 @kernel
 def base_losses(octamers: Array, exons: Exons, logits: Array, norms: Array) -> Array:
     losses, filled = np.empty((exons.ends - exons.starts).sum()), 0
     for i in range(len(logits)):
-        exon = exons.bases[exons.starts[i] : exons.ends[i]]
-        for loss in _losses(octamers, exon, 0, _shape(exons, i, 0), logits[i], norms[i]):
-            losses[filled] = loss
-            filled += 1
+        exon, shape = exons.bases[exons.starts[i] : exons.ends[i]], _shape(exons, i, 0)
+        codes, weights, shifts, _ = _scratch(len(exon))
+        scratch = (codes, weights, shifts, losses[filled:])
+        _fill_losses(octamers, exon, 0, shape, (0, len(exon)), (logits[i], norms[i]), scratch)
+        filled += len(exon)
     return losses
 
 
@@ -145,66 +181,90 @@ def loss_moments(losses: Array, exons: Exons) -> tuple[Array, Array]:
     return means, deviations
 
 
-@kernel
-def _before_and_after(exons: Exons, edits: Edits, i: int, reach: int) -> tuple[Bases, Bases, int]:
-    """The stretch within `reach` of an edit, the same once edited, and their offset."""
-    exon = exons.bases[exons.starts[edits.owners[i]] : exons.ends[edits.owners[i]]]
-    first, last = max(edits.starts[i] - reach, 0), edits.ends[i] + reach
-    allele = edits.alleles[edits.allele_starts[i] : edits.allele_ends[i]]
-    edited = np.concatenate((exon[first : edits.starts[i]], allele, exon[edits.ends[i] : last]))
-    return exon[first:last], edited, first
+@inlined
+def _edit(exons: Exons, edits: Edits, i: int, reach: int, buffer: Bases) -> tuple[int, int, int]:
+    """Write the edited stretch within `reach` of an edit. Returns its offset, and its lengths before and after."""
+    origin, length = exons.starts[edits.owners[i]], _shape(exons, edits.owners[i], 0)[0]
+    first, last, filled = max(edits.starts[i] - reach, 0), min(edits.ends[i] + reach, length), np.uint64(0)
+    for position in range(origin + first, origin + edits.starts[i]):
+        buffer[filled] = exons.bases[np.uint64(position)]
+        filled += np.uint64(1)
+    for position in range(edits.allele_starts[i], edits.allele_ends[i]):
+        buffer[filled] = edits.alleles[np.uint64(position)]
+        filled += np.uint64(1)
+    for position in range(origin + edits.ends[i], origin + last):
+        buffer[filled] = exons.bases[np.uint64(position)]
+        filled += np.uint64(1)
+    return first, last - first, int(np.int64(filled))
+
+
+@inlined
+def _longest_edited(exons: Exons, edits: Edits) -> int:
+    if len(edits.owners) == 0:
+        return 0
+    return int((exons.ends - exons.starts).max() + (edits.allele_ends - edits.allele_starts).max())
 
 
 @kernel
 def body_shifts(octamers: Array, exons: Exons, bodies: Array, norms: Array, edits: Edits) -> Array:
-    shifts = np.empty(len(edits.owners))
+    shifts, buffer = np.empty(len(edits.owners)), np.empty(_longest_edited(exons, edits), np.uint8)
     for i, owner in enumerate(edits.owners):
         growth = edits.allele_ends[i] - edits.allele_starts[i] - (edits.ends[i] - edits.starts[i])
         shape = _shape(exons, owner, growth)
-        if growth:  # Distances change all along the exon.
-            _, after, _ = _before_and_after(exons, edits, i, shape[0])
-            shifts[i] = _weighted_sum(octamers, after, 0, shape) / _norm(shape) - bodies[owner]
+        # An indel changes distances all along the exon.
+        offset, _, size = _edit(exons, edits, i, shape[0] if growth else OLIGO - 1, buffer)
+        after = _weighted_sum(octamers, buffer, 0, size, offset, shape)
+        if growth:
+            shifts[i] = after / _norm(shape) - bodies[owner]
         else:
-            before, after, offset = _before_and_after(exons, edits, i, OLIGO - 1)
-            gain = _weighted_sum(octamers, after, offset, shape)
-            shifts[i] = (gain - _weighted_sum(octamers, before, offset, shape)) / norms[owner]
+            before = _weighted_sum(octamers, exons.bases, exons.starts[owner] + offset, size, offset, shape)
+            shifts[i] = (after - before) / norms[owner]
     return shifts
 
 
-@kernel
-def _enhancers(stretch: Bases, losses: Array, first: int, last: int, threshold: float) -> Array:
-    """The codes of the active hexamers that overlap stretch[first:last]."""
-    codes, count = np.empty(last - first + HEXAMER, np.int64), 0
-    for start in range(max(first - HEXAMER + 1, 0), min(last, len(stretch) - HEXAMER + 1)):
+@inlined
+def _tally_enhancers(
+    bases: Bases, losses: Array, to_losses: int, starts: tuple[int, int], bar: float, words: Array, count: int
+) -> int:
+    """Append to words[:count] the hexamers with these starts whose activity is above the bar."""
+    for start in range(starts[0], starts[1]):
         activity, code = 0.0, 0
         for position in range(start, start + HEXAMER):
-            activity += losses[position] / HEXAMER
-            code = (code << 2) | (stretch[position] & 3)
-        codes[count] = code
-        count += activity >= threshold
-    return codes[:count]
+            activity += losses[np.uint64(position + to_losses)]
+            code = (code << 2) | (bases[np.uint64(position)] & 3)
+        words[np.uint64(count)] = code
+        count += activity > HEXAMER * bar
+    return count
 
 
 @kernel
 def count_turnover(
-    octamers: Array, exons: Exons, logits: Array, norms: Array, edits: Edits, thresholds: Array
+    octamers: Array, exons: Exons, logits: Array, norms: Array, losses: Array, bars: Array, edits: Edits
 ) -> Array:
     counts, unmatched = np.zeros((len(edits.owners), 2), np.int64), np.zeros(4**HEXAMER, np.int64)
+    longest = _longest_edited(exons, edits)
+    buffer, words, scratch = np.empty(longest, np.uint8), np.empty(2 * longest, np.int64), _scratch(longest)
+    to_losses = np.cumsum(exons.ends - exons.starts) - exons.ends
     for i, owner in enumerate(edits.owners):
-        before, after, offset = _before_and_after(exons, edits, i, _CONTEXT)
-        first, last, growth = edits.starts[i] - offset, edits.ends[i] - offset, len(after) - len(before)
-        losses = _losses(octamers, before, offset, _shape(exons, owner, 0), logits[owner], norms[owner])
-        old = _enhancers(before, losses, first, last, thresholds[owner])
-        losses = _losses(octamers, after, offset, _shape(exons, owner, growth), logits[owner], norms[owner])
-        new = _enhancers(after, losses, first, last + growth, thresholds[owner])
+        offset, before, after = _edit(exons, edits, i, _CONTEXT, buffer)
+        first = max(edits.starts[i] - offset - HEXAMER + 1, 0)
+        last = min(edits.ends[i] - offset + HEXAMER - 1, before)
+        origin, growth = exons.starts[owner] + offset, after - before
+        starts = (origin + first, origin + last - HEXAMER + 1)
+        old = _tally_enhancers(exons.bases, losses, to_losses[owner], starts, bars[owner], words, 0)
+        shape, link = _shape(exons, owner, growth), (logits[owner], norms[owner])
+        _fill_losses(octamers, buffer[:after], offset, shape, (first, last + growth), link, scratch)
+        both = _tally_enhancers(
+            buffer, scratch[3], 0, (first, last + growth - HEXAMER + 1), bars[owner], words, old
+        )
         # A word that only moves, as in a repeat, is neither lost nor gained.
         kept = 0
-        for code in old:
-            unmatched[code] += 1
-        for code in new:
-            kept += unmatched[code] > 0
-            unmatched[code] = max(unmatched[code] - 1, 0)
-        for code in old:
-            unmatched[code] = 0
-        counts[i, 0], counts[i, 1] = len(old) - kept, len(new) - kept
+        for j in range(old):
+            unmatched[words[j]] += 1
+        for j in range(old, both):
+            kept += unmatched[words[j]] > 0
+            unmatched[words[j]] = max(unmatched[words[j]] - 1, 0)
+        for j in range(old):
+            unmatched[words[j]] = 0
+        counts[i, 0], counts[i, 1] = old - kept, both - old - kept
     return counts

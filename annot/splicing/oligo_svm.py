@@ -59,6 +59,7 @@ class OligoSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             self.sigmas_ = np.array(self.sigmas, float)
             require(self.sigmas_.shape == lengths.shape, "sigmas needs one value per oligo length")
+            require((self.sigmas_ > 0).all(), "sigmas must be positive")
 
         scales = inverse_norms(windows, lengths, gaussians(self.sigmas_, windows.shape[1]))
         coefficients = self._solve(windows, signs, scales, lengths, rng) * signs

@@ -61,7 +61,7 @@ def assay_held_out(assay: Assay) -> Array:
     return np.random.default_rng(0).random(len(assay.exons)) < 0.1
 
 
-def _octamer_design(exons: Exons) -> sparse.csr_array:
+def octamer_design(exons: Exons) -> sparse.csr_array:
     return sparse.csr_array(weighted_octamers(exons), (len(exons.starts), OLIGOS + 1))
 
 
@@ -97,7 +97,7 @@ def _length_features(exons: Exons) -> Array:
 
 def _fit_genome(examples: Examples) -> tuple[Task, Array, Array, Array]:
     """Real exons against pseudo-exons: the task, and the tables of octamers, acceptor and donor."""
-    octamers, labels = _octamer_design(examples.exons), examples.labels.astype(float)
+    octamers, labels = octamer_design(examples.exons), examples.labels.astype(float)
     acceptors, donors = site_tetramers(examples.exons)
     lengths = sparse.csr_array(_length_features(examples.exons))
     blocks = (
@@ -114,7 +114,7 @@ def _fit_genome(examples: Examples) -> tuple[Task, Array, Array, Array]:
 
 def _fit_assay(exons: Exons, inclusion: Array) -> tuple[Task, Array]:
     """Words near the exon's ends get terms of their own, for what is peculiar to the assay's reporter."""
-    octamers, reach = _octamer_design(exons), np.arange(16)
+    octamers, reach = octamer_design(exons), np.arange(16)
     codes = dna.kmer_codes(exons.bases, SITE_OLIGO)
     terms = [(3, smoothing(len(reach), 4, 0.1))]
     blocks = (
@@ -130,7 +130,7 @@ def _fit_assay(exons: Exons, inclusion: Array) -> tuple[Task, Array]:
 def _link(octamers: Array, acceptor: Array, donor: Array, examples: Examples) -> ActivityModel:
     """Centre the tables on real exons, and weigh sites against octamers as the genome does."""
     real = examples.exons.take(examples.labels)
-    usage = _octamer_design(real).sum(axis=0)[:-1]
+    usage = octamer_design(real).sum(axis=0)[:-1]
     octamers[:-1] -= np.average(octamers[:-1], weights=usage)
     for table, codes in zip((acceptor, donor), site_tetramers(real), strict=True):
         table[:, :-1] -= table[np.arange(len(table)), codes].mean(axis=0)[:, None]

@@ -24,7 +24,7 @@ WEAK_SHARE = 0.25
 UNPAIRED, PAIRED = 0.6, 0.3
 
 _FOLDS_PER_TASK = 100
-_TASKS_PER_ROUND = 8
+_TASKS_PER_WORKER = 4
 
 
 class MotifWindows(NamedTuple):
@@ -111,7 +111,7 @@ def _first_accepted(
     """Indexes of the first `count` starts whose EF passes. Folding is slow, so it stops at that point."""
 
     def accepted() -> Iterator[int]:
-        size = _FOLDS_PER_TASK * max(_TASKS_PER_ROUND, effective_n_jobs(threads or -1))
+        size = _FOLDS_PER_TASK * min(_TASKS_PER_WORKER * effective_n_jobs(threads or -1), count // 50 + 1)
         for first in range(0, len(starts), size):
             contexts = fold_contexts(bases, starts[first : first + size])
             tasks = np.array_split(contexts, size // _FOLDS_PER_TASK)
