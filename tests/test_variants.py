@@ -79,7 +79,8 @@ def random_edits(exon, count):
     rng, (start, end) = np.random.default_rng(0), EXONS[exon]
     for seed in range(count):
         position, removed, added = int(rng.integers(start + 8, end - 16)), *rng.choice([1, 1, 2, 3, 7], 2)
-        yield position, TEXT[position : position + removed], random_text(added, seed)
+        if (ref := TEXT[position : position + removed]) != (alt := random_text(added, seed)):
+            yield position, ref, alt
 
 
 def as_exon(text, exon):
@@ -160,6 +161,10 @@ def test_what_touches_a_splice_site_is_never_given_a_score(case):
     assert infos[:2] == [".", "."] and case.counts.scored == 2
 
 
+def test_an_alt_that_equals_ref_has_no_entry(case):
+    assert case.infos([record(START + 30, TEXT[START + 30], TEXT[START + 30])]) == ["."]
+
+
 def test_a_transcripts_own_end_is_no_splice_site(case):
     first = EXONS[0][0]
     scores = case.scores([record(*snv(first)), record(first - 4, TEXT[first - 4 : first + 9], "ACCA")])
@@ -207,7 +212,7 @@ def test_everything_else_passes_through_in_order(case, monkeypatch):
 
 
 def test_a_second_run_replaces_the_first(case):
-    infos = ["ESE=x", "A=1;ESE=x;B", "ESE=x;B", "A=1;", ""]
+    infos = ["ESE=x", "A=1;ESE=x;B", "ESE=x;B", "A=1;", ". "]
     (new,) = case.infos([record(*snv(START + 30))])
     expected = [new, f"A=1;B;{new}", f"B;{new}", f"A=1;{new}", new, "."]
     assert (

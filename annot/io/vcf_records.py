@@ -16,7 +16,7 @@ KEY = "ESE"
 DECIMALS = 5
 
 _PREFIX = tuple(f"{KEY}=".encode())
-_TAB, _NEWLINE, _COMMA, _SEMICOLON, _BAR, _DOT, _MINUS, _ZERO, _HASH = b"\t\n,;|.-0#"
+_SPACE, _TAB, _NEWLINE, _COMMA, _SEMICOLON, _BAR, _DOT, _MINUS, _ZERO, _HASH = b" \t\n,;|.-0#"
 _POS, _REF, _ALT, _INFO, _REST, _END = 1, 3, 4, 7, 8, 9  # columns of `Block._cells`
 _RESERVED = re.compile(r"[|,;=%\s\x00-\x1f\x7f]")
 _WIDEST_NUMBERS = 60  # an entry's characters besides its allele and gene
@@ -104,7 +104,7 @@ def _split(text: Array, lines: int) -> tuple[Array, Array, Array, int]:
         start, column, is_blank = end, 0, True
         cells[count, 0] = start
         while text[np.uint64(end)] != _NEWLINE:
-            is_blank &= text[np.uint64(end)] <= 32
+            is_blank &= text[np.uint64(end)] <= _SPACE
             if column < _REST and text[np.uint64(end)] == _TAB:
                 column += 1
                 cells[count, column] = end + 1
@@ -214,6 +214,8 @@ def _join(
             if entry > first:
                 at = _put(_COMMA, out, at)
             else:
+                while at > info and out[at - 1] == _SPACE:
+                    at -= 1
                 if at == info + 1 and out[info] == _DOT:
                     at = info
                 elif at > info and out[at - 1] != _SEMICOLON:
