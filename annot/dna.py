@@ -53,7 +53,11 @@ def kmer_codes(bases: Bases, k: int) -> Array:
     The code is 4**k where the k-mer holds an unknown base or runs past the end, so a table with one
     extra entry needs no branch.
     """
-    codes = np.empty(len(bases), np.uint32)
+    return fill_kmer_codes(bases, k, np.empty(len(bases), np.uint32))
+
+
+@kernel
+def fill_kmer_codes(bases: Bases, k: int, codes: Array) -> Array:
     missing = 4**k
     code = known = 0
     for i in range(len(bases) - 1, -1, -1):

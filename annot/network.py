@@ -36,13 +36,24 @@ class Network:
             layer = np.ascontiguousarray(evidence[first : first + _BATCH], np.float32)
             for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
                 layer = np.maximum(affine(layer, weights, biases), 0)
-            logits[first : first + _BATCH] = affine(layer, self.weights[-1], self.biases[-1])[:, 0]
+            logits[first : first + _BATCH] = _dot_rows(layer, self.weights[-1].ravel()) + self.biases[-1]
         return logits
 
     def recalibrated(self, slope: float, intercept: float) -> "Network":
         weights = np.float32(slope) * self.weights[-1]
         biases = np.float32(slope) * self.biases[-1] + np.float32(intercept)
         return Network((*self.weights[:-1], weights), (*self.biases[:-1], biases))
+
+
+@summing_kernel
+def _dot_rows(rows: Array, weights: Array) -> Array:
+    results = np.empty(len(rows), np.float32)
+    for row in range(len(rows)):
+        total = np.float32(0)
+        for i in range(len(weights)):
+            total += rows[row, i] * weights[i]
+        results[row] = total
+    return results
 
 
 @summing_kernel

@@ -19,7 +19,7 @@ class Strand:
 
     @cached_property
     def hexamers(self) -> Array:
-        return dna.kmer_codes(self.bases, 6)
+        return dna.fill_kmer_codes(self.bases, 6, np.empty(len(self.bases), np.uint16))
 
     @cached_property
     def barriers(self) -> tuple[Array, Array, Array]:

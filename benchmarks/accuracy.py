@@ -108,7 +108,7 @@ def missed(bench):
     for cases in rounds.values():
         rows = [
             [
-                "chr20",
+                transcript.sequence,
                 "test",
                 "CDS",
                 str(start + 1),
@@ -124,21 +124,21 @@ def missed(bench):
             )
             if index != rank
         ]
-        introns = [
-            (transcript.cds[rank - 1, 1], transcript.cds[rank + 1, 0]) for _, transcript, rank in cases
-        ]
+        introns = [(t.sequence, t.cds[rank - 1, 1], t.cds[rank + 1, 0]) for _, t, rank in cases]
         result = annot.check(
             genes.genome, write_rows(bench.work / "holed.gff3", rows), bench.work / "missed", model=bench.model,
-            regions=[f"chr20:{start + 1}-{end}" for start, end in introns], missed_threshold=0,
+            regions=[f"{name}:{start + 1}-{end}" for name, start, end in introns], missed_threshold=0,
         )  # fmt: skip
-        calls = [(int(r[4]), int(r[1]), int(r[2]), r[5]) for r in read_rows(result.folder / "missed.bed")]
-        for (exon, *_), (first, last) in zip(cases, introns, strict=True):
+        calls = [
+            (int(r[4]), int(r[1]), int(r[2]), r[5], r[0]) for r in read_rows(result.folder / "missed.bed")
+        ]
+        for (exon, *_), (name, first, last) in zip(cases, introns, strict=True):
             inside = sorted(
-                call for call in calls if first <= call[1] and call[2] <= last and call[3] == exon[2]
+                call for call in calls if first <= call[1] and call[2] <= last and call[3:] == (exon[2], name)
             )
             is_best = (
                 bool(inside)
-                and inside[-1][1:] == exon
+                and inside[-1][1:4] == exon
                 and (len(inside) == 1 or inside[-2][0] < inside[-1][0])
             )
             outcomes.append((exon[1] - exon[0], is_best))

@@ -1,5 +1,6 @@
 """The command line. Commands import their job when they run, which keeps `annot --help` quick."""
 
+import gc
 import logging
 import os
 import signal
@@ -67,6 +68,8 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> None:
     # BLAS starts a thread per core as NumPy is imported; jobs raise the limit to --threads where it helps.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba makes many objects that are never garbage; the default would rescan them often.
+    gc.set_threshold(100_000)
     # Unwinding, rather than dying on the spot, lets a job remove its unfinished files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(main(sys.argv[1:]))

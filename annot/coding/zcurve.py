@@ -119,10 +119,14 @@ def _frequencies(bases: Bases, starts: Array, ends: Array, table: Array, shapes:
     for fragment in range(len(starts)):
         start, end = starts[fragment], ends[fragment]
         counts[:] = 0
-        for codon in range(start, end, 3):
-            row = codon_row(bases, codon, end)
+        for codon in range(start, end, 9):
+            first, second, third = (
+                codon_row(bases, codon, end),
+                codon_row(bases, codon + 3, end),
+                codon_row(bases, codon + 6, end),
+            )
             for column in range(len(counts)):
-                counts[column] += table[row, column]
+                counts[column] += np.int8(table[first, column] + table[second, column] + table[third, column])
         for column in range(len(counts)):
             words = word_count(end - start, shapes[0, column], shapes[1, column])
             values[fragment, column] = np.float32(counts[column]) / words
@@ -135,6 +139,8 @@ class ZCurve:
     def __init__(self, features: Array = FEATURE_SETS["252"]) -> None:
         self.table = codon_counts(features)
         self.shapes = word_shapes(features)
+        padded = np.pad(features, (0, -len(features) % 32))  # to whole vectors
+        self._padded = codon_counts(padded), word_shapes(padded)
 
     def __call__(self, bases: Bases, starts: Array, ends: Array) -> Array:
-        return _frequencies(bases, starts, ends, self.table, self.shapes)
+        return _frequencies(bases, starts, ends, *self._padded)[:, : self.table.shape[1]]

@@ -93,12 +93,11 @@ def tetramers_at(strand: Strand, edges: Array, offsets: range) -> Array:
 @kernel
 def _sum_table(hexamers: Array, edges: Array, table: Array, first: int, step: int) -> Array:
     """Σ_i table[i, tetramer at edge + first + i·step]."""
-    sums = np.zeros(len(edges), np.float32)
-    # A few sites at a time, row by row: their sums do not wait on each other, and stay in the cache.
-    for low in range(0, len(edges), 64):
-        some, their_sums = edges[low : low + 64], sums[low : low + 64]
+    sums = np.empty(len(edges), np.float32)
+    for site in range(len(edges)):
+        position, total = np.uint64(edges[site] + first), np.float32(0)
         for row in range(len(table)):
-            offset = first + row * step
-            for site in range(len(some)):
-                their_sums[site] += table[row, np.uint64(hexamers[np.uint64(some[site] + offset)] >> 4)]
+            total += table[row, np.uint64(hexamers[position] >> 4)]
+            position += np.uint64(step)
+        sums[site] = total
     return sums
