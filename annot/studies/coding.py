@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 
 from annot.arrays import Array, Bases
 from annot.coding.zcurve import FEATURE_SETS, ZCurve, select_93_prime
@@ -58,11 +58,14 @@ def standardised(partition: Partition, columns: Array) -> Partition:
     return Partition(*(part._replace(inputs=scaler.transform(part.inputs[:, columns])) for part in partition))
 
 
+def importances(coefficients: Array) -> Array:
+    """The size of each feature's PLS coefficient, averaged over the length classes, which count equally."""
+    return np.asarray(np.abs(normalize(coefficients)).mean(axis=0))
+
+
 def choose_93_prime(classes: Sequence[Examples]) -> Array:
-    """By the size of the standardised features' PLS coefficients, averaged over the length classes."""
     scaled = (one._replace(inputs=StandardScaler().fit_transform(one.inputs)) for one in classes)
-    sizes = np.abs([linear_pls(one, 6).dual_coef_ for one in scaled])
-    return select_93_prime((sizes / np.linalg.norm(sizes, axis=1, keepdims=True)).mean(axis=0))
+    return select_93_prime(importances(np.array([linear_pls(one, 6).dual_coef_ for one in scaled])))
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -11,7 +12,7 @@ from annot.studies.report import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 from annot.studies.results import FALSE_POSITIVE_RATES, Outcome, Row, median_roc
 
 
-def _values(rows: Sequence[Row], column: str) -> list[object]:
+def _values(rows: Sequence[Row], column: str) -> list[Any]:
     return list(dict.fromkeys(row[column] for row in rows))
 
 
@@ -75,7 +76,7 @@ def roc_curves(outcomes: Sequence[Outcome]) -> Figure:
         dashes = "-" if "oligo" in name else "--"
         axes.plot(FALSE_POSITIVE_RATES, median_roc(outcome.trials), dashes, color=colour, label=name, lw=1.2)
     axes.plot([0, 1], [0, 1], ":", color=GREY, lw=0.8)
-    axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(0, 1), ylim=(0, 1))
     axes.set_title(f"Median ROC curves of {len(outcomes[0].trials)} partitions")
     figure.legend(loc="outside right center")
     return figure

@@ -31,7 +31,10 @@ class Examples(NamedTuple):
         return Examples(*(column[chosen] for column in self))
 
     def sample(self, size: int) -> "Examples":
-        return self.take(np.random.default_rng(0).permutation(len(self.labels))[:size])
+        """Up to `size` at random, and one more if they would lack a class."""
+        order = np.random.default_rng(0).permutation(len(self.labels))
+        firsts = np.unique(self.labels[order], return_index=True)[1]
+        return self.take(order[np.union1d(np.arange(len(order))[:size], firsts)])
 
     @property
     def has_both_classes(self) -> bool:
@@ -115,5 +118,5 @@ def _choose(method: Method, training: Examples, by_gene: bool) -> tuple[Settings
     if right.size > 1:
         for inner in cross_validation(training.sample(_MOST_FOR_TUNING), _INNER_FOLDS, by_gene):
             right += ((grid_scores(method, grid, inner) > 0) == inner.test.labels).sum(axis=2)
-    entry, step = np.unravel_index(right.argmax(), right.shape)
+    entry, step = divmod(int(right.argmax()), len(method.steps))
     return grid[entry], method.steps[step]

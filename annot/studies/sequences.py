@@ -63,8 +63,10 @@ class Library:
         return pieces
 
     def coding_starts(self, length: int) -> list[Stretch]:
-        """The first bases of each spliced CDS of over 210 nt that has its start codon."""
-        return [cds.cut(0, length) for t, cds in self._coding if t.has_start and cds.length >= _SHORTEST_CDS]
+        """The first bases of each spliced CDS of over 210 nt, after the ATG, which would give the label away."""
+        return [
+            cds.cut(3, 3 + length) for t, cds in self._coding if t.has_start and cds.length >= _SHORTEST_CDS
+        ]
 
     @cached_property
     def _coding(self) -> list[tuple[Transcript, Stretch]]:
