@@ -22,6 +22,10 @@ _KEPT_PER_FRAME = 4
 _MARKOV_WEIGHT = 0.5  # overlapping hexamers overstate their evidence
 
 
+def interval_keys(starts: Array, ends: Array) -> Array:
+    return np.asarray((starts << 24) + ends - starts)
+
+
 class Pieces(NamedTuple):
     """CDS pieces of one strand. A terminal piece includes its stop codon."""
 
@@ -37,11 +41,14 @@ class Pieces(NamedTuple):
         return Pieces(*map(np.concatenate, zip(self, others, strict=True)))
 
     @property
+    def spans(self) -> Array:
+        """One number per piece, equal for pieces with equal ends."""
+        return interval_keys(self.starts, self.ends)
+
+    @property
     def keys(self) -> Array:
         """One number per piece, equal for equal pieces."""
-        return np.asarray(
-            (((self.starts << 24) + self.ends - self.starts) * 3 + self.phases) * 4 + self.kinds
-        )
+        return np.asarray((self.spans * 3 + self.phases) * 4 + self.kinds)
 
     @property
     def sense_ends(self) -> Array:

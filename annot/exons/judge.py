@@ -11,7 +11,8 @@ from annot.exons.model import Scored
 from annot.network import Network
 from annot.strand import Strand
 
-COLUMNS = 29
+COLUMNS = 31
+GIVEN, FIT = 3, 4  # the columns that training tells its examples by
 TINY = 63
 _LENIENCY = 4
 _WORTH_WEIGHING = -6  # log odds for an alternative that does not simply fit an intron
@@ -38,6 +39,8 @@ class Hypotheses(NamedTuple):
     rows: Array  # into Scored
     transcripts: Array
     fit: Array  # whether it is new, and drops into an intron without disturbing the frame
+    is_reframed: Array  # whether it is a given piece in another frame
+    frame_odds: Array  # of a given piece: the log odds of its frame against the best frame
     evidence: Array
 
 
@@ -46,10 +49,9 @@ def intron_profile(lengths: Array) -> Array:
 
 
 def tiny_probes(proposer: Proposer, strand: Strand) -> Pieces:
-    """Frame-preserving microexons that are too weak for a scan, but may be the best in their intron."""
+    """Very short exons that are too weak for a scan, but may be the best in their intron."""
     pieces, _ = proposer.propose(strand, _LENIENCY)
-    lengths = pieces.ends - pieces.starts
-    return pieces.take((pieces.kinds == INTERNAL) & (lengths <= TINY) & (lengths % 3 == 0))
+    return pieces.take((pieces.kinds == INTERNAL) & (pieces.ends - pieces.starts <= TINY))
 
 
 def hypotheses(scored: Scored, given: Pieces, owners: Array) -> Hypotheses:
@@ -85,15 +87,21 @@ def hypotheses(scored: Scored, given: Pieces, owners: Array) -> Hypotheses:
         ],
         False,
     )
-    kept = is_given | (allowed & ~(same_start & same_end) & (fit | (scored.logits[rows] > _WORTH_WEIGHING)))
+    is_reframed = ~is_given & same_start & same_end
+    is_other = ~is_reframed | ((rival.phases != pieces.phases) & (rows < scored.candidates))
+    kept = is_given | (allowed & is_other & (fit | (scored.logits[rows] > _WORTH_WEIGHING)))
 
-    logits = np.clip(scored.logits[given_rows], -10, 10)
+    # A real exon is real even if the gene finder read it in the wrong frame, as happens in collagens.
+    own = np.clip(scored.logits[rows], -14, 14)
+    frame_odds = np.zeros_like(own)
+    frame_odds[is_given] = np.minimum(own[is_given] - _best_in_any_frame(scored, given), 0)
+    own -= frame_odds
+    logits = np.clip(own[is_given], -10, 10)
     chances = sigmoid(logits.astype(np.float64))
 
     def logit_of(index: Array) -> Array:
         return np.where((first <= index) & (index <= last), logits[np.clip(index, first, last)], -10)
 
-    own = np.clip(scored.logits[rows], -14, 14)
     rest = np.bincount(genes[is_given], chances, len(names))[genes] - is_given * sigmoid(own)
     lengths = pieces.ends - pieces.starts
     columns = [
@@ -107,6 +115,15 @@ def hypotheses(scored: Scored, given: Pieces, owners: Array) -> Hypotheses:
         fits_up, fits_down, has_up & (upstream.kinds == INITIAL), has_down & (downstream.kinds == TERMINAL),
         ~is_given & overlaps, ~is_given * overlaps * logit_of(up + 1), ~is_given & (same_start | same_end),
         (rest + 0.5) / (counts[genes] - is_given + 1), np.log1p(np.maximum(rest, 0)), np.log(counts[genes]),
+        is_reframed, np.sqrt(-frame_odds),
         np.log(np.minimum(np.minimum(up - first, last - down), 6) + 2),
     ]  # fmt: skip
-    return Hypotheses(rows[kept], names[genes[kept]], fit[kept], np.array(columns, np.float32).T[kept])
+    evidence = np.array(columns, np.float32).T
+    return Hypotheses(*(x[kept] for x in (rows, names[genes], fit, is_reframed, frame_odds, evidence)))
+
+
+def _best_in_any_frame(scored: Scored, pieces: Pieces) -> Array:
+    spans, which = np.unique(scored.pieces.spans, return_inverse=True)
+    best = np.full(len(spans), -np.inf, np.float32)
+    np.maximum.at(best, which[: scored.candidates], scored.logits[: scored.candidates])
+    return np.asarray(best[np.searchsorted(spans, pieces.spans)])

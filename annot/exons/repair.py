@@ -7,11 +7,7 @@ from annot.compiled import kernel
 from annot.dna import UNKNOWN, is_stop, stop_codons
 from annot.exons.candidates import Pieces
 
-# An edit must be confident: alone, a piece goes below the first of these and comes in above the second.
-REMOVE_BELOW, INSERT_ABOVE = 0.15, 0.6
-CONSIDER_ABOVE = 0.25  # a weaker piece does not come in even to keep the frame for another edit
 SHORTEST_INTRON = 30
-LOCKED = 1e4  # the worth of a piece that must stay
 
 
 def best_chain(bases: Bases, pieces: Pieces, worths: Array, ranks: Array) -> Array:
@@ -33,13 +29,18 @@ def best_chain(bases: Bases, pieces: Pieces, worths: Array, ranks: Array) -> Arr
 
 
 @kernel
-def splices_to_stop(bases: Bases, end: int, start: int, phase: int) -> bool:
-    """Whether the codon split between a piece's end and the next one's start is a stop, or unknown."""
-    if phase == 0:
-        return False
+def can_splice(bases: Bases, ends: Array, starts: Array, phases: Array) -> Array:
+    return np.array([_can_splice(bases, ends[i], starts[i], phases[i]) for i in range(len(ends))], np.bool_)
+
+
+@kernel
+def _can_splice(bases: Bases, end: int, start: int, phase: int) -> bool:
+    """Whether an intron is long enough, and the codon that it splits is known and no stop."""
+    if start - end < SHORTEST_INTRON or phase == 0:
+        return start - end >= SHORTEST_INTRON
     first = bases[end - 3 + phase]
     second, third = (bases[end - 1], bases[start]) if phase == 1 else (bases[start], bases[start + 1])
-    return bool(is_stop(first, second, third) or max(first, second, third) == UNKNOWN)
+    return not is_stop(first, second, third) and max(first, second, third) < UNKNOWN
 
 
 @kernel
@@ -63,9 +64,8 @@ def _viterbi(
             if totals[left] + worths[right] > totals[right] and (
                 was_joined
                 or (
-                    starts[right] - ends[left] >= SHORTEST_INTRON
-                    and next_phases[left] == phases[right]
-                    and not splices_to_stop(bases, ends[left], starts[right], phases[right])
+                    next_phases[left] == phases[right]
+                    and _can_splice(bases, ends[left], starts[right], phases[right])
                 )
             ):
                 totals[right], sources[right] = totals[left] + worths[right], left

@@ -20,7 +20,7 @@ from annot.io.genome import Genome
 from annot.io.records import Records, Span
 from annot.io.tables import track_header, track_rows
 from annot.jobs import check_tracks
-from annot.jobs.check_tracks import MISSED, VERDICT_NAMES, VERDICTS
+from annot.jobs.check_tracks import MISSED, NOT_JUDGED, VERDICT_NAMES, VERDICTS
 from annot.jobs.chunks import CHUNK_SIZE, Chunk, Task, Territory, plan_tasks, widen
 from annot.jobs.exon_track import called_exons
 from annot.jobs.inputs import (
@@ -36,6 +36,7 @@ from annot.jobs.judging import Judged, Known, judge_strand
 from annot.jobs.parallel import run_in_order
 from annot.jobs.pieces import gene_pieces, transcripts_by_span
 from annot.jobs.placing import place
+from annot.jobs.repairing import Change, choose_changes
 from annot.jobs.results import Formats, Request, Result, Run, probability_or
 from annot.jobs.species import misfit_warning
 from annot.model import Model, ModelLike
@@ -88,17 +89,14 @@ class Checker:
         edits: list[tuple[int, Edit]] = []
         for sign, one in scored.items():
             judged = judge_strand(
-                model.judge,
-                chunk.duplex.strands[sign],
-                one,
-                given[sign],
-                transcripts,
-                known[sign],
-                may_edit=self.may_edit,
+                model.judge, chunk.duplex.strands[sign], one, given[sign], transcripts, known[sign]
             )
-            verdicts[sign] = check_tracks.verdicts(one, judged, given[sign], transcripts)
-            missed[sign] = check_tracks.missed(one, judged, transcripts, self.missed_threshold)
-            edits += _edits(chunk, sign, judged, transcripts)
+            changes = (
+                choose_changes(chunk.strand(sign), judged, transcripts, known[sign]) if self.may_edit else []
+            )
+            verdicts[sign] = check_tracks.verdicts(one, judged, changes, given[sign], transcripts)
+            missed[sign] = check_tracks.missed(one, judged, changes, transcripts, self.missed_threshold)
+            edits += _edits(chunk, sign, judged, changes, transcripts)
         placed = {
             "verdicts": place(chunk, verdicts),
             "missed": place(chunk, missed),
@@ -124,11 +122,11 @@ def _known(genes: GeneModels, chunk: Chunk) -> dict[int, Known]:
 
 
 def _edits(
-    chunk: Chunk, sign: int, judged: Judged, transcripts: Sequence[Transcript]
+    chunk: Chunk, sign: int, judged: Judged, changes: Sequence[Change], transcripts: Sequence[Transcript]
 ) -> Iterator[tuple[int, Edit]]:
     starts, ends = chunk.orient(sign, judged.pieces.starts, judged.pieces.ends)
     intervals = chunk.coordinates(chunk.pieces(starts)[:, None], np.column_stack([starts, ends]))
-    for change in judged.changes:
+    for change in changes:
         old, new = (None if row < 0 else (int(intervals[row, 0]), int(intervals[row, 1])) for row in change)
         row = change.old if new is None else change.new
         probability = round(float(judged.probabilities[row]), 3)
@@ -201,7 +199,9 @@ def check(
                 )
                 run.counts.update(verdict.replace(" ", "_") for verdict in pieces.values["verdict"])
                 run.skipped.update(
-                    f"CDS pieces not judged ({note})" for note in pieces.values["note"] if note
+                    f"CDS pieces not judged ({note})"
+                    for note, verdict in zip(pieces.values["note"], pieces.values["verdict"], strict=True)
+                    if verdict == NOT_JUDGED
                 )
                 columns = (
                     pieces.values[name] for name in ("index", "rank", "probability", "verdict", "note")
@@ -209,7 +209,7 @@ def check(
                 for index, rank, probability, verdict, note in zip(
                     *(np.asarray(column).tolist() for column in columns), strict=True
                 ):
-                    opinions[index][rank] = _opinion("" if note else f"{probability:.3f}", verdict, note)
+                    opinions[index][rank] = _opinion(f"{probability:.3f}", verdict, note)
                 for index, edit in found.edits:
                     edits[index].add(edit)
         kinds = Counter[str](edit.kind for changes in edits.values() for edit in changes)
@@ -227,6 +227,8 @@ def check(
 @cache
 def _opinion(probability: str, verdict: str, note: str) -> Mapping[str, str]:
     """Cached, since a million pieces share a thousand opinions."""
-    return (
-        {"verdict": verdict, "not_judged": note} if note else {"probability": probability, "verdict": verdict}
-    )
+    return {
+        "probability": "" if verdict == NOT_JUDGED else probability,
+        "verdict": verdict,
+        "verdict_note": note,
+    }

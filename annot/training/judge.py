@@ -13,7 +13,7 @@ from annot.compiled import kernel
 from annot.composition import Repeats
 from annot.exons.candidates import INITIAL, TERMINAL, Pieces
 from annot.exons.evidence import Witness
-from annot.exons.judge import Judge, hypotheses, intron_profile, tiny_probes
+from annot.exons.judge import FIT, GIVEN, Judge, hypotheses, intron_profile, tiny_probes
 from annot.exons.model import ExonModel, Scored
 from annot.jobs.parallel import run_in_order
 from annot.training.data import HELD_OUT, Sample
@@ -62,9 +62,11 @@ def fit_judge(
             )
             for finder in _FINDERS:
                 found = hypotheses(scored, *_imitate_finder(scored, truth, finder, random))
-                examples = label(sample, sign, scored.pieces.take(found.rows), found.evidence)
+                pieces, is_given = scored.pieces.take(found.rows), found.evidence[:, GIVEN] > 0
+                examples = label(sample, sign, pieces, found.evidence)
+                examples.labels[is_given] = np.isin(pieces.spans[is_given], truth.spans)
                 kept, weights = thin_negatives(
-                    examples.labels, found.evidence[:, 0] + 20 * found.evidence[:, 3], 0.01
+                    examples.labels, np.where(is_given, np.inf, scored.logits[found.rows]), 0.01
                 )
                 parts.append(examples.take(kept)._replace(weights=examples.weights[kept] * weights))
         return Examples.join(parts), np.concatenate(typical)
@@ -73,7 +75,7 @@ def fit_judge(
     examples = Examples.join(list(parts))
     network = fit_network(examples, (32,), penalty=0.3)
     rows, labels, weights, _ = examples.take(examples.held_out)
-    probabilities, is_given, fit = sigmoid(network(rows)), rows[:, 3] > 0, rows[:, 4] > 0
+    probabilities, is_given, fit = sigmoid(network(rows)), rows[:, GIVEN] > 0, rows[:, FIT] > 0
     threshold = best_threshold(probabilities[fit], labels[fit], weights[fit], weights[fit & labels].sum())
     figures = {"imitation_pieces_right": round(float(labels[is_given].mean()), 3)}
     if len(set(labels[is_given])) == 2:
