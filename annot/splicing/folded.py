@@ -10,7 +10,7 @@ from annot.compiled import inlined, kernel
 from annot.dna import UNKNOWN
 from annot.splicing.oligo import LONGEST_OLIGO, gaussians, inverse_norms
 
-_BLOCK = 2048  # table rows or windows handled at once, to stay in the processor's cache
+_BLOCK = 2048  # table rows smoothed at once, to stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class FoldedSvm:
     def table(self) -> Array:
         """What each oligo adds at the position where it ends. Rows are laid out by `first_rows`."""
         rows = first_rows(self.lengths)
-        table = np.zeros((rows[-1], self.width), np.float32)
+        table = empty_table(self.lengths, self.width)
         _tally(table, np.ascontiguousarray(self.support.T), self.weights, self.lengths, rows)
         for first, last, smoothing in zip(rows, rows[1:], smoothers(self.sigmas, self.width), strict=False):
             for start in range(first, last, _BLOCK):
@@ -72,8 +72,12 @@ _ALLOWED = np.arange(1, LONGEST_OLIGO + 1)
 
 
 def first_rows(lengths: Array) -> Array:
-    """The table row of each length's first oligo, then the number of rows."""
+    """The table row of each length's first oligo, then the row of zeros for unknown oligos."""
     return np.concatenate([[0], np.cumsum(4**lengths)])
+
+
+def empty_table(lengths: Array, width: int) -> Array:
+    return np.zeros((first_rows(lengths)[-1] + 1, width), np.float32)
 
 
 def smoothers(sigmas: Array, width: int) -> Array:
@@ -99,43 +103,51 @@ def _tally(table: Array, columns: Bases, weights: Array, lengths: Array, rows: A
 
 
 @inlined
-def _window_score(table: Array, window: Bases, scales: Array, lengths: Array, rows: Array) -> float:
-    score = 0.0
+def _find_rows(window: Bases, lengths: Array, rows: Array, found: Array) -> None:
+    """found[i, p] becomes the table row of the oligo of lengths[i] that ends at p. Two more rows are scratch.
+
+    Finding all before reading any lets the processor wait for many cache misses at once.
+    """
+    codes, runs, code, known = len(lengths), len(lengths) + 1, 0, 0
+    for position in range(len(window)):
+        code = ((code << 2) | (window[position] & 3)) & (4**LONGEST_OLIGO - 1)
+        known = known + 1 if window[position] < UNKNOWN else 0
+        found[codes, position], found[runs, position] = code, known
     for which, k in enumerate(lengths):
-        total, code, known = np.float32(0), 0, 0
-        mask, first = 4**k - 1, rows[which]
+        mask, first, missing = np.uint32(4**k - 1), np.uint32(rows[which]), np.uint32(rows[-1])
         for position in range(len(window)):
-            base = window[position]
-            code = ((code << 2) | (base & 3)) & mask
-            known = known + 1 if base < UNKNOWN else 0
-            if known >= k:
-                total += table[np.uint64(first + code), position]
+            row = first + (found[codes, position] & mask)
+            found[which, position] = row if found[runs, position] >= k else missing
+
+
+@inlined
+def _window_score(table: Array, found: Array, scales: Array) -> float:
+    score = 0.0
+    for which in range(len(scales)):
+        total = np.float32(0)
+        for position in range(found.shape[1]):
+            total += table[found[which, position], position]
         score += total * scales[which]
     return score
 
 
 @kernel
 def _score(table: Array, windows: Bases, scales: Array, lengths: Array, rows: Array) -> Array:
-    scores = np.empty(len(windows))
+    scores, found = np.empty(len(windows)), np.empty((len(lengths) + 2, windows.shape[1]), np.uint32)
     for i in range(len(windows)):
-        scores[i] = _window_score(table, windows[i], scales[i], lengths, rows)
+        _find_rows(windows[i], lengths, rows, found)
+        scores[i] = _window_score(table, found, scales[i])
     return scores
 
 
 @inlined
-def _add_window(
-    table: Array, window: Bases, weights: Array, lengths: Array, rows: Array, smoothing: Array
-) -> None:
-    for which, k in enumerate(lengths):
-        code = known = 0
-        mask, weight = 4**k - 1, np.float32(weights[which])
-        for position in range(len(window)):
-            base = window[position]
-            code = ((code << 2) | (base & 3)) & mask
-            known = known + 1 if base < UNKNOWN else 0
-            if known >= k:
-                row = np.uint64(rows[which] + code)
-                for other in range(len(window)):
+def _add_window(table: Array, found: Array, weights: Array, smoothing: Array) -> None:
+    for which in range(len(weights)):
+        weight = np.float32(weights[which])
+        for position in range(found.shape[1]):
+            row = found[which, position]
+            if row < len(table) - 1:
+                for other in range(found.shape[1]):
                     table[row, other] += weight * smoothing[which, position, other]
 
 
@@ -158,8 +170,10 @@ def descend(
     The bias is the weight of a constant feature. Returns the largest violation of optimality it met.
     """
     bias, worst = (alphas * signs).sum(), 0.0
+    found = np.empty((len(lengths) + 2, windows.shape[1]), np.uint32)
     for i in order:
-        gradient = signs[i] * (_window_score(table, windows[i], scales[i], lengths, rows) + bias) - 1
+        _find_rows(windows[i], lengths, rows, found)
+        gradient = signs[i] * (_window_score(table, found, scales[i]) + bias) - 1
         blocked = alphas[i] <= 0 if gradient > 0 else alphas[i] >= penalty
         if blocked or abs(gradient) <= tolerance:
             continue
@@ -168,5 +182,5 @@ def descend(
         alpha = min(max(alphas[i] - gradient / 2, 0.0), penalty)
         step, alphas[i] = (alpha - alphas[i]) * signs[i], alpha
         bias += step
-        _add_window(table, windows[i], scales[i] * (step / len(lengths)), lengths, rows, smoothing)
+        _add_window(table, found, scales[i] * (step / len(lengths)), smoothing)
     return worst

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from annot.arrays import Array, require
 from annot.splicing.alignment import fit_sigmas
-from annot.splicing.folded import FoldedSvm, descend, first_rows, smoothers
+from annot.splicing.folded import FoldedSvm, descend, empty_table, first_rows, smoothers
 from annot.splicing.oligo import LONGEST_OLIGO, gaussians, inverse_norms
 
 PAPER_LENGTHS = (3, 4, 5, 6, 7, 8)
@@ -74,7 +74,7 @@ class OligoSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, windows: Array, signs: Array, scales: Array, lengths: Array, rng: np.random.Generator
     ) -> Array:
         rows, width = first_rows(lengths), windows.shape[1]
-        table, alphas = np.zeros((rows[-1], width), np.float32), np.zeros(len(windows))
+        table, alphas = empty_table(lengths, width), np.zeros(len(windows))
         problem = (windows, signs, scales, lengths, rows, smoothers(self.sigmas_, width), float(self.C))
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             if descend(table, alphas, rng.permutation(len(windows)), *problem, self.tol / 2) <= self.tol:
