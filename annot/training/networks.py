@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 from annot.arrays import Array, sigmoid
 from annot.network import Network
 
-_STEPS = 6_000
+_STEPS = 10_000
 _BATCH = 256
 _AVERAGED = 8
 

@@ -18,7 +18,7 @@ from annot.training.fragments import Sources
 from annot.training.machines import fit_machine
 from annot.training.networks import Examples, agreement, fit_network
 
-_SEED_SHARE = 0.01  # of the non-coding stop-free windows
+_SEED_SHARE = 0.02  # of the non-coding stop-free windows
 _SHADOW_SHARE = 0.15  # of the negatives
 _MOST_SEEDS = 600_000
 
