@@ -27,3 +27,10 @@ def require_array(name: str, array: Array, dtype: DTypeLike, *shape: int | None)
 
 def sigmoid(logits: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
+
+
+def count_overlaps(starts: Array, ends: Array, lows: Array, highs: Array) -> Array:
+    """How many of the first intervals overlap each of the second."""
+    return np.asarray(
+        np.searchsorted(np.sort(starts), highs) - np.searchsorted(np.sort(ends), lows, side="right")
+    )

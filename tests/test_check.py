@@ -219,6 +219,7 @@ def test_no_genes_give_every_file(example, tmp_path):
         "repaired.gff3",
         "exons.tsv",
         "missed.bed",
+        "missed.gff3",
         "hints.gff",
         "extrinsic.cfg",
     }

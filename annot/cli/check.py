@@ -14,7 +14,7 @@ def check(
     regions: options.Regions = None,
     formats: Annotated[
         str, Option("--format", metavar="LIST", help="Some of bed,gff3,bigbed, for the tracks.")
-    ] = "bed",
+    ] = "bed,gff3",
     missed_threshold: Annotated[
         float | None, Option(help="Lowest probability in missed.bed.  [default: the model's]")
     ] = None,

@@ -61,6 +61,13 @@ PUBLISHED = np.array([NAMES.index(name) for name in _PUBLISHED.split()])
 SELECTED = 93
 
 
+def importances(coefficients: Array) -> Array:
+    """Each feature's mean share of the PLS coefficients, which have a row per length."""
+    return np.asarray(
+        (np.abs(coefficients) / np.linalg.norm(coefficients, axis=1, keepdims=True)).mean(axis=0)
+    )
+
+
 def select_93_prime(importance: Array) -> Array:
     """The 43 published features, and the 50 most important phase-specific di- and trinucleotide ones."""
     open_places = _with_words({2, 3}, set())

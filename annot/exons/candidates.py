@@ -37,6 +37,9 @@ class Pieces(NamedTuple):
     def take(self, rows: Array) -> "Pieces":
         return Pieces(*(column[rows] for column in self))
 
+    def distinct(self) -> "Pieces":
+        return self.take(np.unique(self.keys, return_index=True)[1])
+
     def extended(self, others: "Pieces") -> "Pieces":
         return Pieces(*map(np.concatenate, zip(self, others, strict=True)))
 

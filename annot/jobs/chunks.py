@@ -48,6 +48,14 @@ def widen(span: Span, reach: int, lengths: Mapping[str, int]) -> Span:
     return Span(span.sequence, max(span.start - reach, 0), min(span.end + reach, lengths[span.sequence]))
 
 
+def covering(spans: Sequence[Span], homes: Array, starts: Array, ends: Array) -> list[Span]:
+    """The spans, each stretched over the intervals that have it as their home."""
+    lows, highs = np.array([span[1:] for span in spans]).T
+    np.minimum.at(lows, homes, starts)
+    np.maximum.at(highs, homes, ends)
+    return list(map(Span, (span.sequence for span in spans), lows.tolist(), highs.tolist()))
+
+
 class Chunk:
     """Spans of a genome laid end to end, with dna.MARGIN unknown bases around each.
 

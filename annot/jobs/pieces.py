@@ -21,6 +21,14 @@ class GenePieces(NamedTuple):
     are_whole: Array  # False at the open end of a partial gene
 
     @property
+    def extents(self) -> tuple[Array, Array]:
+        """The start and end of each transcript's CDS."""
+        owners = self.transcripts
+        return self.pieces.starts[np.diff(owners, prepend=-1) != 0], self.pieces.ends[
+            np.diff(owners, append=-1) != 0
+        ]
+
+    @property
     def introns(self) -> Array:
         """A row of start and end for each intron between two pieces."""
         return np.asarray(

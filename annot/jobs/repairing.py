@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, Bases
+from annot.arrays import Bases, count_overlaps
 from annot.exons.candidates import Pieces
 from annot.exons.repair import best_chain
 from annot.io.genes import Transcript
 from annot.jobs.judging import Judged, Known
+from annot.jobs.pieces import GenePieces
 
 # Alone, a piece goes below the first probability and comes in above the second. An input that gives a gene
 # several isoforms has evidence of alternative splicing, where real exons are weak, so it gets more credit.
@@ -26,19 +27,18 @@ class Change(NamedTuple):
 
 
 def choose_changes(
-    bases: Bases, judged: Judged, transcripts: Sequence[Transcript], known: Known
+    bases: Bases, judged: Judged, given: GenePieces, transcripts: Sequence[Transcript], known: Known
 ) -> list[Change]:
     found, pieces, count = judged.hypotheses, judged.pieces, len(judged.notes)
     is_own = np.arange(len(judged.probabilities)) < count
     # Only a frame's share of a piece's probability speaks for keeping it in that frame.
     shares = np.exp(found.frame_odds)
     is_locked = np.zeros_like(is_own)
-    is_locked[:count] = (judged.notes != "") | (_overlapping(*known.introns, *pieces.take(is_own)[:2]) > 0)
+    is_locked[:count] = (judged.notes != "") | (count_overlaps(*known.introns, *given.pieces[:2]) > 0)
     usable = np.flatnonzero(is_own | (judged.is_open & (judged.probabilities > CONSIDER_ABOVE)))
     usable = usable[np.argsort(found.transcripts[usable], kind="stable")]
-    firsts = np.flatnonzero(np.diff(found.transcripts[:count], prepend=-1))
-    lasts = np.flatnonzero(np.diff(found.transcripts[:count], append=-1))
-    have_isoforms = _overlapping(*known.introns, pieces.starts[firsts], pieces.ends[lasts]) > lasts - firsts
+    sizes = np.unique(given.transcripts, return_counts=True)[1]
+    have_isoforms = count_overlaps(*known.introns, *given.extents) >= sizes
 
     changes = []
     groups = np.split(usable, np.flatnonzero(np.diff(found.transcripts[usable], prepend=-1)))[1:]
@@ -52,13 +52,6 @@ def choose_changes(
             chain = rows[best_chain(bases, pieces.take(rows), worths, np.where(own, rows - rows[0], -1))]
             changes += _differences(pieces, rows[own].tolist(), chain.tolist())
     return changes
-
-
-def _overlapping(starts: Array, ends: Array, lows: Array, highs: Array) -> Array:
-    """How many of the first intervals overlap each of the second."""
-    return np.asarray(
-        np.searchsorted(np.sort(starts), highs) - np.searchsorted(np.sort(ends), lows, side="right")
-    )
 
 
 def _differences(pieces: Pieces, old: list[int], new: list[int]) -> list[Change]:

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from annot import dna
 from annot.errors import AnnotError
 from annot.exons import model as exon_model
 from annot.exons.candidates import SHORT
-from annot.io.genes import GeneModels, Parts
+from annot.io.genes import GeneModels
 from annot.io.genome import Genome
-from annot.io.records import Records, Signal, Span
+from annot.io.records import Records, Signal
 from annot.jobs import coding_track
-from annot.jobs.chunks import CHUNK_SIZE, Chunk, Task, Territory, plan_tasks, widen
+from annot.jobs.chunks import CHUNK_SIZE, Chunk, Task, Territory, covering, plan_tasks, widen
 from annot.jobs.coding_track import CODING, find_coding
 from annot.jobs.elements import ESE, ESS, ElementOptions, find_elements
 from annot.jobs.exon_track import EXONS, EXONS_WITH_STATUS, as_parts, called_exons, statuses
@@ -78,7 +76,8 @@ class Scanner:
         exons = None
         if self.element_tracks and self.genes is not None:
             exons = self.genes.parts("exon", [widen(core, _EXON_REACH, lengths) for core in task.cores])
-            spans = _covering(spans, exons, lengths)
+            spans = covering(spans, exons.pieces, exons.starts - dna.MARGIN, exons.ends + dna.MARGIN)
+            spans = [widen(span, 0, lengths) for span in spans]
         chunk = Chunk(self.genome, spans, skip_masked=self.skip_masked)
         territory = Territory(chunk, task)
         unknown = "unknown or soft-masked bases" if self.skip_masked else "unknown bases"
@@ -118,16 +117,6 @@ class Scanner:
             found.skipped.update(skipped)
         found.counts.update({track: len(found.records[track]) for track in self.tracks})
         return found
-
-
-def _covering(spans: Sequence[Span], exons: Parts, lengths: dict[str, int]) -> list[Span]:
-    starts, ends = np.array([span[1:] for span in spans]).T
-    np.minimum.at(starts, exons.pieces, exons.starts - dna.MARGIN)
-    np.maximum.at(ends, exons.pieces, exons.ends + dna.MARGIN)
-    return [
-        widen(Span(span.sequence, *ends), 0, lengths)
-        for span, *ends in zip(spans, starts.tolist(), ends.tolist(), strict=True)
-    ]
 
 
 def scan(

@@ -107,10 +107,7 @@ def load_samples(genome: Genome, genes: GeneModels, folds: Folds) -> list[Sample
                 if not t.oddity and not t.frame_inferred
             ]
             found = gene_pieces(chunk, [t for t, _ in usable], [home for _, home in usable])
-            truth = {}
-            for sign, one in found.items():
-                whole = one.pieces.take(one.are_whole)
-                truth[sign] = whole.take(np.unique(whole.keys, return_index=True)[1])
+            truth = {sign: one.pieces.take(one.are_whole).distinct() for sign, one in found.items()}
             samples.append(Sample(chunk, fold, found, truth, np.ones(len(spans))))
     counts = np.bincount([s.fold for s in samples], [_exons_per_block(s).sum() for s in samples], FOLDS)
     if counts.sum() < FEWEST_EXONS or counts.min() < 5:

@@ -11,7 +11,7 @@ from annot.arrays import Array, Bases
 from annot.coding.fragments import CLASS_STARTS, LENGTHS, LONGEST, FragmentModel, calibration_terms
 from annot.coding.kpls import KernelPLS
 from annot.coding.machine import Machine
-from annot.coding.zcurve import ZCurve, select_93_prime
+from annot.coding.zcurve import ZCurve, importances, select_93_prime
 from annot.errors import AnnotError
 from annot.jobs.parallel import run_in_order
 from annot.strand import Strand
@@ -130,9 +130,7 @@ def fit_fragments(
     coefficients = np.array(
         [_pls_coefficients(training, length, count // 12) for length in LENGTHS], np.float32
     )
-    features = select_93_prime(
-        (np.abs(coefficients) / np.linalg.norm(coefficients, axis=1, keepdims=True)).mean(axis=0)
-    )
+    features = select_93_prime(importances(coefficients))
     zcurve = ZCurve(features)
     fits = list(
         run_in_order(
