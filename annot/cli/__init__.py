@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 from importlib import import_module
 from typing import Annotated
 
@@ -60,14 +61,22 @@ def main(arguments: Sequence[str]) -> int:
     except (AnnotError, OSError) as error:
         log.error("annot: %s", error)
         return 1
+    except MemoryError:
+        log.error("annot: Out of memory: use fewer --threads, or a larger machine.")
+        return 1
+    except BrokenExecutor:
+        log.error(
+            "annot: A worker process was killed, perhaps for its memory: run again with fewer --threads."
+        )
+        return 1
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
 
 
 def run() -> None:
-    # BLAS starts a thread per core as NumPy is imported; jobs raise the limit to --threads where it helps.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # BLAS and OpenMP would each start a thread per core; annot's only threads are those of --threads.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     # Importing Numba makes many objects that are never garbage; the default would rescan them often.
     gc.set_threshold(100_000)
     # Unwinding, rather than dying on the spot, lets a job remove its unfinished files.

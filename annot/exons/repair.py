@@ -8,6 +8,7 @@ from annot.dna import UNKNOWN, is_stop, stop_codons
 from annot.exons.candidates import Pieces
 
 SHORTEST_INTRON = 30
+_LOOK_BACK = 2_000  # pieces that one intron may skip, which keeps the work linear
 
 
 def best_chain(bases: Bases, pieces: Pieces, worths: Array, ranks: Array) -> Array:
@@ -21,6 +22,8 @@ def best_chain(bases: Bases, pieces: Pieces, worths: Array, ranks: Array) -> Arr
     chain = order[
         _viterbi(bases, *ordered[:3], ordered.next_phases, worths[order], ranks[order], pieces.ends[own[-1]])
     ]
+    if pieces.starts[chain[0]] != pieces.starts[own[0]]:
+        return own
     # A codon can span three pieces, which the junction test does not see.
     cds = np.concatenate([bases[pieces.starts[row] : pieces.ends[row]] for row in chain])[
         pieces.phases[chain[0]] :
@@ -59,7 +62,7 @@ def _viterbi(
     for right in range(len(starts)):
         if starts[right] == starts[0]:
             totals[right] = worths[right]
-        for left in range(right):
+        for left in range(max(right - _LOOK_BACK, 0), right):
             was_joined = ranks[left] >= 0 and ranks[right] == ranks[left] + 1
             if totals[left] + worths[right] > totals[right] and (
                 was_joined

@@ -22,14 +22,15 @@ _MARKERS = ("summary.json", "card.json")
 def output_folder(folder: Path, inputs: Iterable[Path | None], names: Iterable[str] = ()) -> Iterator[Path]:
     """Yield an empty folder whose files, on success, replace annot's earlier results in `folder`.
 
-    Earlier results are the `files` of the folder's summary.json. Outputs listed in `names` are checked
+    Earlier results are the `files` of the summary.json that a new one replaces.
+    Outputs listed in `names` are checked
     against `inputs` before any work; all are checked at the end.
     """
     protected = _identities(inputs)
     _require_replaceable([folder / name for name in names], protected)
     with _staging(folder) as staging:
         yield staging
-        _publish(staging, folder, protected, remove_earlier=True)
+        _publish(staging, folder, protected, remove_earlier=(staging / "summary.json").exists())
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """`annot check`: a second opinion on gene models, and repairs for them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -92,6 +92,7 @@ def _report(run: Run, folder: Path, genes: GeneModels, findings: Iterable[Findin
     opinions: dict[int, dict[int, Mapping[str, str]]] = defaultdict(dict)
     # A set, since a transcript that spans two tasks is repaired alike by both.
     edits: dict[int, set[Edit]] = defaultdict(set)
+    overlong: set[int] = set()
     with (
         (folder / "exons.tsv").open("w", encoding="utf-8") as table,
         (folder / "hints.gff").open("w", encoding="utf-8") as hint_file,
@@ -112,9 +113,11 @@ def _report(run: Run, folder: Path, genes: GeneModels, findings: Iterable[Findin
                 run.counts[_VERDICT_COUNTS[verdict]] += 1
                 if verdict == NOT_JUDGED:
                     run.skipped[f"CDS pieces not judged ({note})"] += 1
+            overlong |= found.overlong
             for index, edit in found.edits:
                 edits[index].add(edit)
     run.counts.update(_EDIT_COUNTS[edit.kind] for changes in edits.values() for edit in changes)
+    run.skipped += Counter({"transcripts whose CDS spans over 20 Mb": len(overlong)})
     (folder / "extrinsic.cfg").write_text(hints.EXTRINSIC_CONFIGURATION, "utf-8")
     write_checked(genes, folder / "checked.gff3", opinions)
     in_order = {

@@ -25,12 +25,16 @@ from annot.jobs.repairing import Change, choose_changes
 from annot.model import Model
 from annot.strand import Strand
 
+# Each task that a transcript reaches reads all of it. The longest human genes have 2.5 Mb.
+LONGEST_GENE = 20_000_000
+
 
 class Findings(NamedTuple):
     verdicts: Records
     missed: Records
     hints: Records
     edits: list[tuple[int, Edit]]  # with the transcript's index
+    overlong: set[int]  # the indexes of transcripts that were left out
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Checker:
 
     def __call__(self, task: Task) -> Findings:
         model, lengths = self.model, self.genome.lengths
-        transcripts, homes = transcripts_by_span(self.genes, task.cores)
+        transcripts, homes, overlong = _transcripts(self.genes, task)
         extents = np.array([transcript.cds.ravel()[[0, -1]] for transcript in transcripts], np.int64).reshape(
             -1, 2
         )
@@ -75,6 +79,7 @@ class Checker:
             place(chunk, missed).within(territory).records(chunk),
             called_exons(chunk, scored, hints.LOWEST_PROBABILITY).within(territory).records(chunk),
             edits,
+            overlong,
         )
 
     def _probes(self, strand: Strand, given: GenePieces) -> Pieces:
@@ -84,6 +89,13 @@ class Checker:
         return given.pieces.distinct().extended(
             tiny.take(count_overlaps(*given.extents, tiny.starts, tiny.ends) > 0)
         )
+
+
+def _transcripts(genes: GeneModels, task: Task) -> tuple[list[Transcript], list[int], set[int]]:
+    pairs = list(zip(*transcripts_by_span(genes, task.cores), strict=True))
+    overlong = {t.index for t, _ in pairs if t.cds[-1, 1] - t.cds[0, 0] > LONGEST_GENE}
+    pairs = [(t, home) for t, home in pairs if t.index not in overlong]
+    return [t for t, _ in pairs], [home for _, home in pairs], overlong
 
 
 def _known(genes: GeneModels, chunk: Chunk) -> dict[int, Known]:

@@ -35,8 +35,8 @@ SIGNALS = {
 
 
 def find_coding(
-    model: Model, chunk: Chunk, territory: Territory, threshold: float, *, with_signals: bool
-) -> tuple[Records, dict[str, list[Signal]], Counter[str]]:
+    model: Model, chunk: Chunk, territory: Territory, threshold: float, *, signals: bool
+) -> tuple[dict[str, Records], dict[str, list[Signal]], Counter[str]]:
     merged, middles = {}, {}
     for sign, seeds in regions.find_seeds(
         chunk.duplex, model.sliding_scorer, model.windows.floor, model.repeats
@@ -50,17 +50,14 @@ def find_coding(
     placed = place(chunk, merged).within(territory)
     placed.values["frame"] = _frames(chunk, placed)
     too_long = placed.ends - placed.starts > LONGEST_REGION
-    signals = {}
-    if with_signals:
+    by_frame = {}
+    if signals:
         codons = place(chunk, middles).within(territory)
         frames = _frames(chunk, codons)
         for name, (sign, frame) in SIGNALS.items():
-            signals[name] = codons.take((codons.strands == sign) & (frames == frame)).signals(chunk)
-    return (
-        placed.take(~too_long).records(chunk),
-        signals,
-        +Counter({"coding runs over 60 kb": int(too_long.sum())}),
-    )
+            by_frame[name] = codons.take((codons.strands == sign) & (frames == frame)).signals(chunk)
+    skipped = Counter({"coding runs over 60 kb": int(too_long.sum())})
+    return {"coding": placed.take(~too_long).records(chunk)}, by_frame, skipped
 
 
 def _frames(chunk: Chunk, placed: Placed) -> Array:

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from annot.errors import AnnotError
 from annot.io.cached import fingerprint
 from annot.io.genes import GeneModels
@@ -158,7 +160,7 @@ class Run:
             hub.check_hub(request.genome, self._formats.assembly)
         region_files = [Path(region) for region in as_list(request.regions) if os.path.isfile(region)]  # noqa: PTH113 (never raises)
         with output_folder(self._output, [*request.files.values(), *region_files]) as self._staging:
-            with ExitStack() as self._writers:
+            with ExitStack() as self._writers, threadpool_limits(1):
                 yield self._staging
             if self.skipped:
                 log.info(

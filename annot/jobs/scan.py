@@ -1,22 +1,15 @@
 """`annot scan`: tracks of coding regions, short exons and splicing enhancers."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Literal, NamedTuple
+from dataclasses import asdict
+from typing import Literal
 
-from annot import dna
 from annot.errors import AnnotError
-from annot.exons import model as exon_model
-from annot.exons.candidates import SHORT
-from annot.io.genes import GeneModels
-from annot.io.genome import Genome
-from annot.io.records import Records, Signal
 from annot.jobs import coding_track
-from annot.jobs.chunks import CHUNK_SIZE, Chunk, Task, Territory, covering, plan_tasks, widen
-from annot.jobs.coding_track import CODING, find_coding
-from annot.jobs.elements import ESE, ESS, ElementOptions, find_elements
-from annot.jobs.exon_track import EXONS, EXONS_WITH_STATUS, as_parts, called_exons, statuses
+from annot.jobs.chunks import CHUNK_SIZE, plan_tasks
+from annot.jobs.coding_track import CODING
+from annot.jobs.elements import ESE, ESS, ElementOptions
+from annot.jobs.exon_track import EXONS, EXONS_WITH_STATUS
 from annot.jobs.inputs import (
     GenesLike,
     GenomeLike,
@@ -28,95 +21,12 @@ from annot.jobs.inputs import (
 )
 from annot.jobs.parallel import run_in_order
 from annot.jobs.results import Formats, Request, Result, Run, choose, probability_or
+from annot.jobs.scanner import Scanner
 from annot.jobs.species import misfit_warning
 from annot.model import Model, ModelLike
 from annot.progress import progress
 
 TRACKS = ("coding", "exons", "ese", "ess")
-REACH = max(exon_model.REACH + SHORT, coding_track.REACH)
-_EXON_REACH = 20_000  # annotated exons this near may share a merged element with those in a core
-
-
-class Findings(NamedTuple):
-    records: dict[str, Records]
-    signals: dict[str, list[Signal]]
-    counts: Counter[str]
-    skipped: Counter[str]
-
-
-@dataclass(frozen=True)
-class Scanner:
-    """Everything that a task needs; it is sent to a cluster's workers by reference to its files."""
-
-    genome: Genome
-    genes: GeneModels | None
-    model: Model
-    tracks: tuple[str, ...]
-    coding_threshold: float
-    exon_threshold: float
-    elements: ElementOptions
-    skip_masked: bool
-    with_signals: bool
-
-    @property
-    def element_tracks(self) -> list[str]:
-        return [track for track in self.tracks if track in ("ese", "ess")]
-
-    @property
-    def predicts_exons(self) -> bool:
-        return "exons" in self.tracks or (bool(self.element_tracks) and self.genes is None)
-
-    @property
-    def reach(self) -> int:
-        return REACH if self.predicts_exons or "coding" in self.tracks else dna.MARGIN
-
-    def __call__(self, task: Task) -> Findings:
-        model, lengths = self.model, self.genome.lengths
-        spans = [widen(core, self.reach, lengths) for core in task.cores]
-        exons = None
-        if self.element_tracks and self.genes is not None:
-            exons = self.genes.parts("exon", [widen(core, _EXON_REACH, lengths) for core in task.cores])
-            spans = covering(spans, exons.pieces, exons.starts - dna.MARGIN, exons.ends + dna.MARGIN)
-            spans = [widen(span, 0, lengths) for span in spans]
-        chunk = Chunk(self.genome, spans, skip_masked=self.skip_masked)
-        territory = Territory(chunk, task)
-        unknown = "unknown or soft-masked bases" if self.skip_masked else "unknown bases"
-        bases = sum(region.end - region.start for region in task.regions)
-        found = Findings(
-            {}, {}, Counter(bases=bases), +Counter({unknown: territory.count(chunk.bases == dna.UNKNOWN)})
-        )
-
-        if "coding" in self.tracks:
-            found.records["coding"], signals, skipped = find_coding(
-                model, chunk, territory, self.coding_threshold, with_signals=self.with_signals
-            )
-            found.signals.update(signals)
-            found.skipped.update(skipped)
-        if self.predicts_exons:
-            called = called_exons(
-                chunk, model.exons.score(chunk.duplex, model.fragments, model.repeats), self.exon_threshold
-            )
-            exons = as_parts(chunk, called) if exons is None else exons
-            called = called.within(territory)
-            if self.genes is not None:
-                called.values["status"] = statuses(chunk, called, self.genes)
-                found.counts.update(f"exons_{status}" for status in called.values["status"])
-            found.records["exons"] = called.records(chunk)
-        if self.element_tracks and exons is not None:
-            records, signals, skipped = find_elements(
-                model.enhancers,
-                chunk,
-                territory,
-                exons,
-                self.element_tracks,
-                self.elements,
-                signals=self.with_signals,
-            )
-            found.records.update(records)
-            found.signals.update(signals)
-            found.skipped.update(skipped)
-        found.counts.update({track: len(found.records[track]) for track in self.tracks})
-        return found
 
 
 def scan(
@@ -198,5 +108,5 @@ def scan(
         for found in progress(run_in_order(scanner, tasks, threads, scheduler), "Scanning", len(tasks)):
             run.write(found.records, found.signals)
             run.counts.update(found.counts)
-            run.skipped.update(found.skipped)
+            run.skipped += found.skipped
     return run.result
