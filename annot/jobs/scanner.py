@@ -7,7 +7,7 @@ from typing import NamedTuple
 from annot import dna
 from annot.exons import model as exon_model
 from annot.exons.candidates import SHORT
-from annot.io.genes import GeneModels
+from annot.io.genes import GeneModels, Parts
 from annot.io.genome import Genome
 from annot.io.records import Records, Signal
 from annot.jobs import coding_track

@@ -13,7 +13,7 @@ from annot.io.genome import Genome
 from annot.io.records import Span
 from annot.jobs.chunks import Chunk, widen
 from annot.jobs.exon_track import as_parts, called_exons
-from annot.jobs.scan import REACH
+from annot.jobs.scanner import REACH
 from annot.model import Model
 from annot.splicing.calls import ElementOptions, Profile, call_enhancers, call_silencers
 from annot.splicing.motifs import HEXAMER
