@@ -1,6 +1,7 @@
 """The command line. Commands import their job when they run, which keeps `annot --help` quick."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -8,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -81,4 +82,5 @@ def run() -> None:
     gc.set_threshold(100_000)
     # Unwinding, rather than dying on the spot, lets a job remove its unfinished files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")  # tables, like every file written
     sys.exit(main(sys.argv[1:]))
