@@ -12,7 +12,7 @@ DOCS = Path(__file__).parent
 EXAMPLE = DOCS.parent / "example_data"
 
 with TemporaryDirectory() as folder, sync_playwright() as playwright:
-    annot.check(EXAMPLE / "genome.fa.gz", EXAMPLE / "augustus.gff.gz", folder, formats="gff3")
+    annot.check(EXAMPLE / "genome.fa.gz", EXAMPLE / "augustus.gff.gz", folder)
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
     page = browser.new_page(viewport={"width": 1440, "height": 750})
     with annot.view(folder) as viewer:
