@@ -44,7 +44,7 @@ def chr20_windows(bench):
 
 
 def svm(bench):
-    """the shipped SVM on motif-oriented windows of chr20"""
+    """the model's SVM on motif-oriented windows of chr20"""
     windows, labels = chr20_windows(bench)
     is_right = (annot.Model.load(bench.model).enhancers.svm.score(windows) > 0) == labels
     figures = {"positives": labels.sum(), "negatives": (~labels).sum(), "accuracy": 100 * is_right.mean()}
