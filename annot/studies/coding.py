@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.preprocessing import StandardScaler
 
 from annot.arrays import Array, Bases
-from annot.coding.zcurve import FEATURE_SETS, ZCurve, select_93_prime
+from annot.coding.zcurve import FEATURE_SETS, ZCurve, importances, select_93_prime
 from annot.jobs.parallel import run_in_order
 from annot.progress import progress
 from annot.studies.coding_methods import ON_BASES, ON_FEATURES, linear_pls
@@ -56,11 +56,6 @@ def with_features(fragments: Examples) -> Examples:
 def standardised(partition: Partition, columns: Array) -> Partition:
     scaler = StandardScaler().fit(partition.training.inputs[:, columns])
     return Partition(*(part._replace(inputs=scaler.transform(part.inputs[:, columns])) for part in partition))
-
-
-def importances(coefficients: Array) -> Array:
-    """The size of each feature's PLS coefficient, averaged over the length classes, which count equally."""
-    return np.asarray(np.abs(normalize(coefficients)).mean(axis=0))
 
 
 def choose_93_prime(classes: Sequence[Examples]) -> Array:

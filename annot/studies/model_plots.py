@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 
 from annot.arrays import Array
 from annot.coding.fragments import FragmentModel
-from annot.coding.zcurve import ANY_POSITION, FEATURES, NAMES, PUBLISHED
+from annot.coding.zcurve import ANY_POSITION, FEATURES, NAMES, PUBLISHED, importances
 from annot.splicing.folded import FoldedSvm
 from annot.splicing.motifs import HEXAMER
 from annot.splicing.windows import ACCEPTOR, DONOR, MOTIF_START, SiteMatrices
-from annot.studies.coding import importances
 from annot.studies.report import BLUE, GREEN, GREY, ORANGE, RED
 
 _NAMED_FEATURES, _RANKED, _IMAGED = 12, 10, 25
