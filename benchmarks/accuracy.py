@@ -94,35 +94,36 @@ def check(bench):
 def missed(bench):
     """how often a frame-preserving exon removed from GENCODE is the best candidate in its intron"""
     genes = annot.GeneModels(bench.gencode, annot.Genome(bench.chr20))
+    transcripts = [transcript for transcript in genes.transcripts() if len(transcript.cds)]
     chosen = {}  # for each exon, the transcript with the longest CDS
-    for transcript in sorted(genes.transcripts(), key=lambda t: np.diff(t.cds).sum()):
+    for transcript in sorted(transcripts, key=lambda t: np.diff(t.cds).sum()):
         for rank, (start, end, strand) in enumerate(internal_pieces(transcript), 1):
             if (end - start) % 3 == 0 and end - start <= 63 and not transcript.oddity:
                 chosen[start, end, strand] = transcript, rank
-    # Each run holds one transcript per gene, so that no other isoform gives the exon away.
+    # Each run removes one exon per gene, from every isoform.
     rounds, turns = defaultdict(list), defaultdict(int)
     for exon, (transcript, rank) in sorted(chosen.items()):
         rounds[turns[transcript.gene]].append((exon, transcript, rank))
         turns[transcript.gene] += 1
     outcomes = []
     for cases in rounds.values():
+        removed = {transcript.gene: exon[:2] for exon, transcript, _ in cases}
         rows = [
             [
-                transcript.sequence,
-                "test",
+                t.sequence,
+                "x",
                 "CDS",
                 str(start + 1),
                 str(end),
                 ".",
-                exon[2],
+                "+" if t.strand > 0 else "-",
                 str(phase),
-                f"Parent={transcript.id}",
+                t.id,
             ]
-            for exon, transcript, rank in cases
-            for index, ((start, end), phase) in enumerate(
-                zip(transcript.cds.tolist(), transcript.phases, strict=True)
-            )
-            if index != rank
+            for t in transcripts
+            if t.gene in removed
+            for (start, end), phase in zip(t.cds.tolist(), t.phases, strict=True)
+            if (start, end) != removed[t.gene]
         ]
         introns = [(t.sequence, t.cds[rank - 1, 1], t.cds[rank + 1, 0]) for _, t, rank in cases]
         result = annot.check(

@@ -250,3 +250,31 @@ def test_augustus_follows_the_hints(checked, example, tmp_path):
     output = subprocess.check_output([*command, write_fasta(tmp_path / "g.fa", **{name: text})], text=True)
     assert "ANNOT:" in output  # its tally of the hints that a transcript obeys
     assert f"\tCDS\t{hints[20][3]}\t{hints[20][4]}\t" in output
+
+
+def test_an_exon_read_in_the_wrong_frame_is_flagged_and_kept(mains, genome, tmp_path):
+    """Real exons that are also open in the next frame, each given that frame by a partial gene."""
+    rows = []
+    for transcript in (t for t in mains if t.strand > 0):
+        for rank, (start, end) in enumerate(transcript.cds.tolist()[1:-1], 1):
+            phase = (transcript.phases[rank] + 1) % 3
+            if not dna.stop_codons(genome.bases(transcript.sequence, start - 3 + phase, end + 3))[::3].any():
+                before, after = transcript.cds[rank - 1, 1], transcript.cds[rank + 1, 0]
+                pieces = [(before - 3 + phase, before), (start, end), (after, after + 1)][not phase :]
+                rows += [
+                    [transcript.sequence, "x", "CDS", s + 1, e, ".", "+", 0, f"Parent=t{start}"]
+                    for s, e in pieces
+                ]
+    result = annot.check(genome, write_rows(tmp_path / "g.gff3", rows), tmp_path / "out")
+    misread = [
+        row for row in read_table(result.folder / "exons.tsv") if row["note"] == "likelier in another frame"
+    ]
+    assert len(misread) > 2
+    assert {(row["verdict"], row["edit"]) for row in misread} == {("uncertain", "")}
+
+
+def test_an_overlong_gene_is_skipped_and_counted(example, tmp_path, monkeypatch):
+    monkeypatch.setattr("annot.jobs.checker.LONGEST_GENE", 0)
+    result = annot.check(example[0], example[2], tmp_path, chunk_size=100_000)
+    genes = sum(row[2] == "transcript" for row in read_rows(example[2]))
+    assert (result.counts["pieces"], list(result.summary["skipped"].values())) == (0, [genes])

@@ -220,3 +220,25 @@ def test_a_region_file_is_never_overwritten(unannotated, example, tmp_path, refu
     regions = shutil.copy(unannotated.folder / "exons.bed", tmp_path)
     assert main(["scan", str(example[0]), "-r", str(regions), "-o", str(tmp_path)]) == 1
     assert contents(tmp_path) == {"exons.bed": (unannotated.folder / "exons.bed").read_bytes()}
+
+
+def test_plots_never_replace_tracks(example, tmp_path, refusal):
+    before = contents(annot.scan(example[0], tmp_path, tracks="exons").folder)
+    assert "holds tracks" in refusal("explain", "-o", tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_an_overlong_exon_is_skipped_and_counted(tmp_path):
+    genome = write_fasta(tmp_path / "g.fa", a=random_text(1_100_000))
+    rows = [
+        ["a", "x", "exon", 1, 1_050_000, ".", "+", ".", "Parent=t"],
+        ["a", "x", "CDS", 1, 3, ".", "+", 0, "Parent=t"],
+    ]
+    result = annot.scan(
+        genome,
+        tmp_path / "out",
+        genes=write_rows(tmp_path / "g.gff3", rows),
+        tracks="ese",
+        chunk_size=400_000,
+    )
+    assert (result.counts["ese"], result.summary["skipped"]) == (0, {"exons over 1 Mb": 1})

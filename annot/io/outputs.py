@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from annot.errors import AnnotError
 
@@ -98,19 +99,29 @@ def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
         undo.pop_all()
 
 
+def earlier_command(folder: Path) -> str | None:
+    return _earlier_summary(folder).get("command")
+
+
+def _earlier_summary(folder: Path) -> dict[str, Any]:
+    """Only annot's own summary is believed."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        summary: dict[str, Any] = json.loads((folder / "summary.json").read_bytes())
+        if summary["program"].startswith("annot "):
+            return summary
+    return {}
+
+
 def _earlier_results(folder: Path) -> list[Path]:
-    """Only annot's own summary is believed, and only about files in the folder."""
+    """A summary is believed only about files in its folder."""
     try:
-        summary = json.loads((folder / "summary.json").read_bytes())
-        if not summary["program"].startswith("annot "):
-            return []
-        paths = [folder / name for name in ("summary.json", *summary["files"])]
+        paths = [folder / name for name in ("summary.json", *_earlier_summary(folder)["files"])]
         return [
             path
             for path in paths
             if path.is_file() and path.parent.resolve().is_relative_to(folder.resolve())
         ]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (OSError, ValueError, LookupError, TypeError):
         return []
 
 

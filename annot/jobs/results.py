@@ -18,7 +18,7 @@ from annot.errors import AnnotError
 from annot.io.cached import fingerprint
 from annot.io.genes import GeneModels
 from annot.io.genome import Genome
-from annot.io.outputs import output_folder
+from annot.io.outputs import earlier_command, output_folder
 from annot.io.records import Records, Signal, Span, Track
 from annot.io.tracks import FORMATS, SignalWriter, TrackWriter
 from annot.jobs.inputs import PathLike, RegionsLike, as_list
@@ -153,7 +153,7 @@ class Run:
 
     @contextmanager
     def writing(self, threads: int) -> Iterator[Path]:
-        request, began = self._request, time.monotonic()
+        request, began, earlier = self._request, time.monotonic(), earlier_command(self._output)
         if self._formats.hub:
             from annot.browser import hub
 
@@ -187,6 +187,8 @@ class Run:
                 "sizes": [path.stat().st_size for path in files],
             }
             (self._staging / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+        if earlier not in (None, request.command):
+            log.warning("The results of `annot %s` in %s were replaced.", earlier, self._output)
         self.result = Result(self._output, summary)
 
     def _summarise(self) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from annot.io.outputs import output_folder
+from annot.errors import AnnotError
+from annot.io.outputs import earlier_command, output_folder
 from annot.io.tables import table_row
 from annot.jobs.results import SCHEMA
 from annot.version import __version__
@@ -51,6 +52,10 @@ def reporting(
 ) -> Iterator[Report]:
     """Nothing appears in `folder` unless the block ends well. Inputs that are no files are ignored."""
     began, files = time.monotonic(), [Path(path) for path in inputs if path and os.path.isfile(path)]  # noqa: PTH113 (never raises)
+    if earlier_command(folder) in ("scan", "check"):
+        raise AnnotError(
+            f"{folder} holds tracks, which these results would replace: choose another folder with -o."
+        )
     summary = {"schema": SCHEMA, "command": command, "program": f"annot {__version__}", "options": options}
     with (
         output_folder(folder, files, ["results.tsv", "summary.json"]) as staging,

@@ -18,7 +18,7 @@ from annot.strand import Strand
 from annot.training.data import HELD_OUT, Sample, sides
 from annot.training.machines import Labelled, fit_machine
 
-_CENTRES = 128
+_CENTRES = (256, 256, 256, 192, *[128] * 6)  # by length class: short fragments gain most from more
 _PER_CLASS = 240_000
 _INTRON_SHARE = (
     0.75  # of the non-coding fragments. The paper has introns alone, but a scan meets the rest too.
@@ -157,7 +157,7 @@ def _fit_class(
     shortest, longest = np.append(CLASS_STARTS, LONGEST)[index : index + 2]
     fragments, _ = training.draw(zcurve, random.integers(shortest, longest, count), random)
     checks, lengths = validation.draw(zcurve, random.integers(shortest, longest, count // 4), random)
-    machine, settings = fit_machine(fragments, checks, _CENTRES)
+    machine, settings = fit_machine(fragments, checks, _CENTRES[index])
     # At even odds, only the stop-free share of the non-coding fragments is left to compete.
     weights = np.where(checks.labels, 1, validation.background.open_share(lengths))
     weights /= np.bincount(checks.labels)[checks.labels.astype(int)]
