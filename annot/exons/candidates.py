@@ -164,13 +164,13 @@ def _pair_sites(
             if stop + 3 - start <= LONGEST and is_stop(bases[stop], bases[stop + 1], bases[stop + 2]):
                 prior = length_prior[kind + TERMINAL, np.uint64(stop + 3 - start)]
                 scores[spliced] = prior + _coding_score(running, start + phase, stop)
-            if left_scores[left] + max(best, scores[spliced]) < threshold:
+            if np.float32(left_scores[left] + max(best, scores[spliced])) < threshold:
                 continue
             for _ in range(_KEPT_PER_FRAME):
                 choice = 0
                 for other in range(1, spliced + 1):
                     choice = other if scores[other] > scores[choice] else choice
-                if left_scores[left] + scores[choice] < threshold:
+                if np.float32(left_scores[left] + scores[choice]) < threshold:
                     break
                 found[count, 0], found[count, 1], found[count, 2] = start, ends[choice], phase
                 found[count, 3] = kind + TERMINAL * (choice == spliced)

@@ -6,15 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from annot.arrays import Array, require, require_array, sigmoid
-from annot.exons.candidates import INITIAL, INTERNAL, TERMINAL, Pieces, Proposer
+from annot.exons.candidates import INITIAL, INTERNAL, TERMINAL, Pieces
 from annot.exons.model import Scored
 from annot.network import Network
-from annot.strand import Strand
 
 COLUMNS = 31
 GIVEN, FIT = 3, 4  # the columns that training tells its examples by
-TINY = 63
-_LENIENCY = 4
 _WORTH_WEIGHING = -6  # log odds for an alternative that does not simply fit an intron
 _APART = 1 << 36  # keeps each transcript's positions clear of the next one's
 
@@ -46,12 +43,6 @@ class Hypotheses(NamedTuple):
 
 def intron_profile(lengths: Array) -> Array:
     return np.asarray(np.quantile(lengths, [0.25, 0.5]))
-
-
-def tiny_probes(proposer: Proposer, strand: Strand) -> Pieces:
-    """Very short exons that are too weak for a scan, but may be the best in their intron."""
-    pieces, _ = proposer.propose(strand, _LENIENCY)
-    return pieces.take((pieces.kinds == INTERNAL) & (pieces.ends - pieces.starts <= TINY))
 
 
 def hypotheses(scored: Scored, given: Pieces, owners: Array) -> Hypotheses:

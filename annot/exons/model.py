@@ -6,21 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, require
+from annot.arrays import Array, count_overlaps, require
 from annot.coding.fragments import FragmentModel
 from annot.compiled import kernel
 from annot.composition import Repeats
 from annot.dna import MARGIN
 from annot.exons import context, evidence
-from annot.exons.candidates import LONGEST, Pieces
+from annot.exons.candidates import INTERNAL, LONGEST, Pieces, Proposer
 from annot.exons.evidence import Witness
 from annot.network import Network
-from annot.strand import Duplex
+from annot.strand import Duplex, Strand
 
 ROUNDS = 3
 # No base further than this from a candidate affects whether it is called, or its probability.
 REACH = ROUNDS * context.REACH + LONGEST + MARGIN
 HOPELESS = -8.0  # log odds from which no context has been seen to rescue a candidate
+_TINY, _LENIENCY = 63, 4  # nt, and log odds below the proposer's threshold
+
+
+class Probes(NamedTuple):
+    """Pieces to score besides the candidates, and where to add the very short exons too weak for a scan."""
+
+    pieces: Pieces
+    starts: Array
+    ends: Array
 
 
 class Scored(NamedTuple):
@@ -52,19 +61,28 @@ class ExonModel:
         duplex: Duplex,
         fragments: FragmentModel,
         repeats: Repeats,
-        probes: Mapping[int, Pieces] | None = None,
+        probes: Mapping[int, Probes] | None = None,
     ) -> dict[int, Scored]:
         scored = {}
         for sign, strand in duplex.strands.items():
-            pieces, _ = self.witness.proposer.propose(strand)
-            candidates = len(pieces.starts)
-            pieces = pieces.extended(probes[sign]) if probes else pieces
+            pieces, candidates = _gather(self.witness.proposer, strand, probes[sign] if probes else None)
             rows = self.witness.evidence(strand, pieces, fragments, repeats)
             scored[sign] = without_hopeless(pieces, candidates, rows, self.local(rows))
         for network in self.rounds:
             inputs = round_inputs(duplex, scored)
             scored = {sign: one._replace(logits=network(inputs[sign])) for sign, one in scored.items()}
         return scored
+
+
+def _gather(proposer: Proposer, strand: Strand, probes: Probes | None) -> tuple[Pieces, int]:
+    """The candidates followed by the probes, and how many are candidates."""
+    pieces, rough = proposer.propose(strand, _LENIENCY if probes else 0)
+    if probes is None:
+        return pieces, len(rough)
+    candidates = pieces.take(rough.astype(np.float64) >= proposer.threshold)
+    tiny = pieces.take((pieces.kinds == INTERNAL) & (pieces.ends - pieces.starts <= _TINY))
+    tiny = tiny.take(count_overlaps(probes.starts, probes.ends, tiny.starts, tiny.ends) > 0)
+    return candidates.extended(tiny).extended(probes.pieces), len(candidates.starts)
 
 
 def without_hopeless(pieces: Pieces, candidates: int, rows: Array, logits: Array) -> Scored:

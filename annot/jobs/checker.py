@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, count_overlaps
-from annot.exons.candidates import SHORT, Pieces
-from annot.exons.judge import tiny_probes
-from annot.exons.model import REACH
+from annot.arrays import Array
+from annot.exons.candidates import SHORT
+from annot.exons.model import REACH, Probes
 from annot.io import hints
 from annot.io.genes import GeneModels, Parts, Transcript
 from annot.io.genes.rewrite import Edit
@@ -19,11 +18,10 @@ from annot.jobs import check_tracks
 from annot.jobs.chunks import Chunk, Task, Territory, covering, widen
 from annot.jobs.exon_track import called_exons
 from annot.jobs.judging import Judged, Known, judge_strand
-from annot.jobs.pieces import GenePieces, gene_pieces, transcripts_by_span
+from annot.jobs.pieces import gene_pieces, transcripts_by_span
 from annot.jobs.placing import place
 from annot.jobs.repairing import Change, choose_changes
 from annot.model import Model
-from annot.strand import Strand
 
 # Each task that a transcript reaches reads all of it. The longest human genes have 2.5 Mb.
 LONGEST_GENE = 20_000_000
@@ -56,7 +54,7 @@ class Checker:
         spans = covering(task.cores, np.array(homes, np.int64), *extents.T)
         chunk = Chunk(self.genome, [widen(span, REACH + SHORT, lengths) for span in spans])
         given, known = gene_pieces(chunk, transcripts, homes), _known(self.genes, chunk)
-        probes = {sign: self._probes(strand, given[sign]) for sign, strand in chunk.duplex.strands.items()}
+        probes = {sign: Probes(one.pieces.distinct(), *one.extents) for sign, one in given.items()}
         scored = model.exons.score(chunk.duplex, model.fragments, model.repeats, probes)
 
         verdicts, missed = {}, {}
@@ -80,14 +78,6 @@ class Checker:
             called_exons(chunk, scored, hints.LOWEST_PROBABILITY).within(territory).records(chunk),
             edits,
             overlong,
-        )
-
-    def _probes(self, strand: Strand, given: GenePieces) -> Pieces:
-        if not len(given.introns):
-            return given.pieces.distinct()
-        tiny = tiny_probes(self.model.exons.witness.proposer, strand)
-        return given.pieces.distinct().extended(
-            tiny.take(count_overlaps(*given.extents, tiny.starts, tiny.ends) > 0)
         )
 
 

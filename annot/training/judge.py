@@ -13,8 +13,8 @@ from annot.compiled import kernel
 from annot.composition import Repeats
 from annot.exons.candidates import INITIAL, TERMINAL, Pieces
 from annot.exons.evidence import Witness
-from annot.exons.judge import FIT, GIVEN, Judge, hypotheses, intron_profile, tiny_probes
-from annot.exons.model import ExonModel, Scored
+from annot.exons.judge import FIT, GIVEN, Judge, hypotheses, intron_profile
+from annot.exons.model import ExonModel, Probes, Scored
 from annot.jobs.parallel import run_in_order
 from annot.training.data import HELD_OUT, Sample
 from annot.training.exons import label
@@ -50,10 +50,8 @@ def fit_judge(
     def study(number: int) -> tuple[Examples, Array]:
         sample = samples[number]
         duplex, witness, random = sample.duplex(), witnesses[sample.fold], np.random.default_rng(number)
-        probes = {
-            sign: tiny_probes(witness.proposer, s).extended(sample.truth[sign])
-            for sign, s in duplex.strands.items()
-        }
+        everywhere = np.array([[0], [len(sample.chunk.bases)]])
+        probes = {sign: Probes(truth, *everywhere) for sign, truth in sample.truth.items()}
         parts, typical = [], []
         for sign, scored in replace(model, witness=witness).score(duplex, fragments, repeats, probes).items():
             truth = sample.truth[sign]
