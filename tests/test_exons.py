@@ -111,7 +111,7 @@ def test_context_tells_neighbours_by_frame_and_strand():
 def test_context_ends_at_a_sequences_end_and_at_a_fixed_distance():
     exon, alone = (5000, 5100, 1, INTERNAL), {"up_nothing", "down_nothing"}
     assert masses([exon, (6000, 6090, 0, INTERNAL)], offsets=(0, 5500)) == alone
-    assert masses([exon, (26_000, 26_090, 0, INTERNAL)]) == alone
+    assert masses([exon, (66_000, 66_090, 0, INTERNAL)]) == alone
 
 
 def test_of_overlapping_rivals_only_the_best_is_called():

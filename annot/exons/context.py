@@ -9,7 +9,7 @@ from annot.compiled import kernel
 from annot.exons.candidates import INITIAL, LONGEST, TERMINAL, Pieces
 from annot.strand import Duplex
 
-NEIGHBOURHOOD = 20_000
+NEIGHBOURHOOD = 60_000
 REACH = NEIGHBOURHOOD + 2 * LONGEST
 _HEARD = -4.5  # candidates with lower log odds say nothing about others
 _MOST_HEARD = 96  # on each side, which bounds the work in repeats

@@ -11,7 +11,7 @@ from annot.io.genome import Genome
 from annot.io.records import Span
 from annot.strand import Duplex
 
-CHUNK_SIZE = 3_000_000
+CHUNK_SIZE = 4_000_000
 
 
 class Task(NamedTuple):
