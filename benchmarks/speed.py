@@ -7,7 +7,7 @@ import sys
 import time
 
 import numpy as np
-from harness import ANNOT, AUGUSTUS_REGION, EXAMPLE, Bench, show, timed
+from harness import ANNOT, EXAMPLE, Bench, show, timed
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_limits
 
@@ -15,10 +15,11 @@ import annot
 from annot import dna
 from annot.coding.sliding import WINDOW
 from annot.coding.zcurve import NAMES
+from annot.network import affine
 from annot.strand import Strand
 
 SNAP = ["snap-hmm", "-lcmask", "-quiet", "/usr/share/snap/HMM/mam46.hmm"]
-COPIES = 48  # of chr20 in 3 Gb; their genes have 3.0 million rows, about as many as GENCODE's
+COPIES = 48  # of chr20 in 3 Gb; their genes have 2.7 million rows, of GENCODE's order
 
 
 def best(run, repeats=3):
@@ -78,7 +79,7 @@ def startup(bench):
     genome, genes, augustus = (
         EXAMPLE / name for name in ("genome.fa.gz", "genes.gff3.gz", "augustus.gff.gz")
     )
-    out = bench.work / "example"
+    out, checked = bench.work / "example", bench.work / "example-checked"
     for label, run in {
         "import numpy": lambda: timed(sys.executable, "-c", "import numpy"),
         "annot --help": lambda: timed(*ANNOT, "--help"),
@@ -86,13 +87,13 @@ def startup(bench):
             sys.executable, "-c", "import numba, pysam, sklearn.svm"
         ),
         "scan of the example": lambda: bench.annot("scan", genome, "-a", genes, "-o", out),
-        "check of the example": lambda: bench.annot("check", genome, augustus, "-o", out),
+        "check of the example": lambda: bench.annot("check", genome, augustus, "-o", checked),
     }.items():
         report(label, best(run, 7))
     model = annot.Model.load(bench.model)
     calls = {
         "scan": api(annot.scan, genome, out, genes=genes, model=model),
-        "check": api(annot.check, genome, augustus, out, model=model),
+        "check": api(annot.check, genome, augustus, checked, model=model),
     }
     show("the same from Python, seconds", calls)
 
@@ -128,6 +129,59 @@ def windows(bench):
     show(
         "stop-free windows per second",
         rates | {"ratio": rates["annot"] / rates["peer"], "largest_difference": difference},
+    )
+
+
+def loops(bench):
+    """the inner loops, against what this processor does in BLAS and in a copy within its L2 cache"""
+    model = annot.Model.load(bench.model)
+    strand = Strand(
+        dna.encode("N" * dna.MARGIN + chr20_text(bench)[40_000_000:43_000_000] + "N" * dna.MARGIN)
+    )
+    square, source, target = (
+        np.ones((1500, 1500), np.float32),
+        np.ones(200_000, np.uint8),
+        np.ones(200_000, np.uint8),
+    )
+    with threadpool_limits(1):
+        limits = {"gflops": 2 * 1500**3 / api(np.matmul, square, square) / 1e9}
+    limits["copy_GB"] = (
+        1000 * source.nbytes / api(lambda: [np.copyto(target, source) for _ in range(1000)]) / 1e9
+    )
+    show("limits, per second", limits)
+    stretches = strand.open_stretches(WINDOW)
+    count, seconds = (
+        len(model.sliding_scorer(strand.bases, *stretches).scores),
+        api(model.sliding_scorer, strand.bases, *stretches),
+    )
+    # A window reads three 256-byte rows and a stretch 31 more. It has 4 operations per feature and 23 per centre.
+    read, operations = 256 * (3 * count + 31 * len(stretches[0])), count * (96 * 4 + 32 * 23)
+    show(
+        "sliding",
+        {
+            "ns_per_window": 1e9 * seconds / count,
+            "table_GB": read / seconds / 1e9,
+            "gflops": operations / seconds / 1e9,
+        },
+    )
+    rows, centres = np.ones((1000, 93), np.float32), np.ones((93, 128), np.float32)
+    show(
+        "affine",
+        {
+            "gflops": 100
+            * 2
+            * 1000
+            * 93
+            * 128
+            / api(lambda: [affine(rows, centres, centres[0]) for _ in range(100)])
+            / 1e9
+        },
+    )
+    site = model.exons.witness.proposer.acceptor
+    edges = site.plausible(strand)
+    show(
+        "site tables",
+        {"ns_per_look_up": 1e9 * api(site.scores, strand, edges) / len(edges) / len(site.table)},
     )
 
 
@@ -182,18 +236,10 @@ def check(bench):
     plain = write_fasta(bench.work / "chr20.fa", [("chr20", chr20_text(bench))])
     region = ["--predictionStart=30000001", "--predictionEnd=46000000"]
     augustus = timed("augustus", "--species=human", *region, plain)
-    command = ["check", bench.chr20, bench.augustus, "-o", bench.work / "check"]
-    ours, whole = (
-        best(lambda: bench.annot(*command, "-r", AUGUSTUS_REGION)),
-        best(lambda: bench.annot(*command)),
-    )
+    ours = best(lambda: bench.annot("check", bench.chr20, bench.augustus, "-o", bench.work / "check"))
     report("AUGUSTUS", augustus, 16e6)
-    report("check of that region", ours)
-    report("check, with hints for all chr20", whole)
-    show(
-        "percent of AUGUSTUS",
-        {"region": 100 * ours.cpu / augustus.cpu, "all": 100 * whole.cpu / augustus.cpu},
-    )
+    report("check", ours)
+    show("check against AUGUSTUS", {"percent": 100 * ours.cpu / augustus.cpu})
 
 
 def shapes(bench):
@@ -225,7 +271,7 @@ def shapes(bench):
 
 
 def genome(bench):
-    """3 Gb tiled from chr20, with 3 million rows of genes"""
+    """3 Gb tiled from chr20, with 2.7 million rows of genes"""
     plain, genes = tiled(bench, COPIES, 2)
     packed, out, bases = plain.with_suffix(".fa.gz"), bench.work / "genome", COPIES * 63_025_520
     if not packed.exists():
@@ -246,4 +292,4 @@ def genome(bench):
 
 
 if __name__ == "__main__":
-    Bench(__doc__, [startup, windows, chr20, check, shapes, genome]).run()
+    Bench(__doc__, [startup, windows, loops, chr20, check, shapes, genome]).run()

@@ -212,6 +212,18 @@ def test_names_stay_text_in_the_table(mains, example, tmp_path):
     assert {row["transcript"] for row in read_table(tmp_path / "out/exons.tsv")} == {"'=cmd x"}
 
 
+def test_hints_reach_beyond_the_genes_but_not_far(checked, mains, example, tmp_path):
+    cds = mains[0].cds.tolist()
+    annot.check(example[0], write_rows(tmp_path / "g.gff3", gene_rows(mains[0], cds)), tmp_path / "out")
+    near = [
+        row
+        for row in read_rows(checked.folder / "hints.gff")
+        if cds[0][0] - 200_000 < int(row[3]) <= cds[-1][1] + 200_000
+    ]
+    assert read_rows(tmp_path / "out/hints.gff") == near
+    assert len(cds) < len(near) < checked.counts["hints"]
+
+
 def test_no_genes_give_every_file(example, tmp_path):
     result = annot.check(example[0], write_rows(tmp_path / "g.gff3", [["##gff-version 3"]]), tmp_path / "out")
     assert set(contents(result.folder)) == {
@@ -223,7 +235,7 @@ def test_no_genes_give_every_file(example, tmp_path):
         "hints.gff",
         "extrinsic.cfg",
     }
-    assert result.counts["pieces"] == 0 < result.counts["hints"]
+    assert set(result.counts.values()) == {0}
 
 
 @pytest.mark.skipif(not shutil.which("gt"), reason="GenomeTools is not installed")

@@ -12,10 +12,11 @@ from annot.exons.model import REACH
 from annot.io import hints
 from annot.io.genes import GeneModels
 from annot.io.genes.rewrite import Edit, write_checked, write_repaired
+from annot.io.records import Span
 from annot.io.tables import track_header, track_rows
 from annot.jobs.check_tracks import MISSED, NOT_JUDGED, VERDICT_NAMES, VERDICTS
 from annot.jobs.checker import Checker, Findings
-from annot.jobs.chunks import CHUNK_SIZE, plan_tasks
+from annot.jobs.chunks import CHUNK_SIZE, plan_tasks, widen
 from annot.jobs.inputs import (
     GenesLike,
     GenomeLike,
@@ -31,6 +32,7 @@ from annot.jobs.species import misfit_warning
 from annot.model import Model, ModelLike
 from annot.progress import progress
 
+HINT_REACH = 200_000
 _VERDICT_COUNTS = {name: name.replace(" ", "_") for name in VERDICT_NAMES}
 _EDIT_COUNTS = {"insert": "insertions", "remove": "removals", "shift": "shifts"}
 
@@ -63,7 +65,6 @@ def check(
     missed_threshold = probability_or("missed-threshold", missed_threshold, model.judge.missed_threshold)
     genome = open_genome(genome)
     spans = open_regions(regions, genome, aliases)
-    tasks = list(plan_tasks(spans, genome.lengths, REACH, chunk_size))
     genes = open_genes(genes, genome, aliases)
 
     options = {"missed_threshold": missed_threshold}
@@ -73,6 +74,7 @@ def check(
     with run.writing(threads) as folder:
         if warning := misfit_warning(model, genome, genes):
             run.warn(f"{warning} Nothing is edited.")
+        tasks = list(plan_tasks(_near_genes(spans, genes), genome.lengths, REACH, chunk_size))
         checker = Checker(genome, genes, model, missed_threshold, may_edit=not warning)
         run.open_track(MISSED, {"bed", *wanted.names})
         run.open_track(VERDICTS, {"bigbed"} & set(wanted.names))
@@ -83,6 +85,22 @@ def check(
             progress(run_in_order(checker, tasks, threads, scheduler), "Checking", len(tasks)),
         )
     return run.result
+
+
+def _near_genes(regions: Sequence[Span], genes: GeneModels) -> list[Span]:
+    """The parts of the regions that are worth scanning, so that a few genes on a large genome are a small job."""
+    homes, indexes = genes.overlapping(
+        [widen(region, HINT_REACH, genes.genome.lengths) for region in regions]
+    )
+    near: list[Span] = []
+    for home, (start, end) in sorted(zip(homes.tolist(), genes.extents(indexes).tolist(), strict=True)):
+        sequence, first, last = regions[home]
+        start, end = max(start - HINT_REACH, first), min(end + HINT_REACH, last)
+        if near and near[-1].sequence == sequence and start <= near[-1].end:
+            near[-1] = near[-1]._replace(end=max(end, near[-1].end))
+        else:
+            near.append(Span(sequence, start, end))
+    return near
 
 
 def _report(run: Run, folder: Path, genes: GeneModels, findings: Iterable[Findings]) -> None:

@@ -125,6 +125,12 @@ class GeneModels:
         """The indexes of each span and transcript that overlap."""
         return self._overlaps("transcript", spans)
 
+    def extents(self, indexes: Array) -> Array:
+        """A row of start and end for each transcript."""
+        return np.column_stack(
+            [self._columns[f"transcript_{edge}"][indexes] & MASK for edge in ("starts", "ends")]
+        )
+
     def transcripts_at(self, indexes: Array) -> list[Transcript]:
         columns = self._columns
         exons, cds, phases = columns["exons"], columns["cds"], columns["phases"]
