@@ -26,7 +26,7 @@ def check(
     scheduler: options.Scheduler = None,
     resume: options.Resume = False,
 ) -> None:
-    """Judge each CDS piece of a gene finder's output, find missed exons and repair the genes."""
+    """Judge a gene finder's exons, find missed ones and repair."""
     arguments = dict(locals())
     from annot.jobs.check import check
 

@@ -52,7 +52,9 @@ EseRule = Annotated[
     Literal["activity", "paper"],
     Option(help="Call enhancers by predicted activity, or by Mersch et al.'s SVM."),
 ]
-EseThreshold = Annotated[float | None, Option(help="Lowest enhancer score.  [default: the model's]")]
+EseThreshold = Annotated[
+    float | None, Option(help="Lowest enhancer percentile, 0 to 1.  [default: the model's]")
+]
 Tracks = Annotated[str, Option(metavar="LIST", help="Some of coding,exons,ese,ess.")]
 CodingThreshold = Annotated[float | None, Option(help="Lowest window probability.  [default: the model's]")]
 ExonThreshold = Annotated[float | None, Option(help="Lowest exon probability.  [default: the model's]")]

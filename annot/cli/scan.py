@@ -29,7 +29,7 @@ def scan(
     exon_threshold: options.ExonThreshold = None,
     ese_threshold: options.EseThreshold = None,
     ess_threshold: Annotated[
-        float | None, Option(help="The silencers' threshold.  [default: the model's]")
+        float | None, Option(help="Lowest silencer percentile, 0 to 1.  [default: the model's]")
     ] = None,
     ese_rule: options.EseRule = "activity",
     all_hexamers: options.AllHexamers = False,
@@ -44,7 +44,7 @@ def scan(
     scheduler: options.Scheduler = None,
     resume: options.Resume = False,
 ) -> None:
-    """Write tracks of coding regions, short exons and splicing enhancers."""
+    """Write tracks of coding regions, short exons and enhancers."""
     arguments = dict(locals())
     from annot.jobs.scan import scan
 

@@ -30,7 +30,7 @@ def score(
     aliases: options.Aliases = None,
     threads: options.Threads = 1,
 ) -> None:
-    """Print a table of each sequence's probability of coding, or of its enhancers."""
+    """Print each sequence's coding probability, or its enhancers."""
     from annot.io.tables import table_row
     from annot.jobs import score as job
     from annot.jobs.elements import ElementOptions, SequenceElement

@@ -20,7 +20,7 @@ def variants(
     aliases: options.Aliases = None,
     threads: options.Threads = 1,
 ) -> None:
-    """Add to a VCF each exonic variant's predicted effect on its exon's inclusion."""
+    """Add predicted effects on exon inclusion to a VCF."""
     arguments = dict(locals())
     from annot.jobs.variants import variants
 
