@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, Bases, require, sigmoid
+from annot.arrays import Array, Bases, require
 from annot.coding.machine import Machine
 from annot.coding.sliding import WINDOW, Windows
 from annot.compiled import inlined, kernel
@@ -70,10 +70,6 @@ def find_seeds(duplex: Duplex, scorer: Scorer, floor: float, repeats: Repeats) -
         evidence = np.hstack([run, compositions[strand], sense, antisense], dtype=np.float32)
         seeds[strand] = Seeds(starts, run[:, 0] + np.float32(floor), evidence)
     return seeds
-
-
-def call_regions(seeds: Seeds, network: Network, threshold: float) -> Regions:
-    return merge_windows(seeds, sigmoid(network(seeds.evidence)), threshold)
 
 
 def merge_windows(seeds: Seeds, probabilities: Array, threshold: float) -> Regions:
