@@ -34,3 +34,10 @@ def count_overlaps(starts: Array, ends: Array, lows: Array, highs: Array) -> Arr
     return np.asarray(
         np.searchsorted(np.sort(starts), highs) - np.searchsorted(np.sort(ends), lows, side="right")
     )
+
+
+def expand(firsts: Array, lasts: Array) -> tuple[Array, Array]:
+    """Every (i, j) with firsts[i] <= j < lasts[i], in order."""
+    counts = np.maximum(lasts - firsts, 0)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]

@@ -1,5 +1,7 @@
 """Bases as uint8: A, C, G, T are 0 to 3 and anything else is UNKNOWN."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from annot.arrays import Array, Bases
@@ -29,6 +31,13 @@ def encode(text: str, *, skip_masked: bool = False) -> Bases:
     """Case-blind unless `skip_masked`, which makes lower-case bases unknown."""
     codes = bytearray(text, "ascii", "replace").translate(_UPPER_CASE_CODES if skip_masked else _CODES)
     return np.frombuffer(codes, np.uint8)
+
+
+def join(texts: Sequence[str], gap: int = MARGIN, *, skip_masked: bool = False) -> tuple[Bases, Array, Array]:
+    """The texts end to end, with `gap` unknown bases around each, and where each starts and ends."""
+    lengths = np.array([len(text) for text in texts], np.int64)
+    ends = np.cumsum(lengths + gap)
+    return encode(("N" * gap).join(["", *texts, ""]), skip_masked=skip_masked), ends - lengths, ends
 
 
 def decode(bases: Bases) -> str:

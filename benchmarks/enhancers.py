@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import annot
 from annot import dna
-from annot.io.genes.intervals import expand, merge_keys
+from annot.arrays import expand
+from annot.io.genes.intervals import merge_keys
 from annot.splicing.oligo import gaussians, inverse_norms, lag_sums
 from annot.splicing.oligo_svm import OligoSVC
 from annot.splicing.windows import windows_at

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array, require, require_array, sigmoid
+from annot.arrays import Array, expand, require, require_array, sigmoid
 from annot.exons.candidates import INITIAL, INTERNAL, TERMINAL, Pieces
 from annot.exons.model import Scored
 from annot.network import Network
@@ -50,12 +50,14 @@ def hypotheses(scored: Scored, given: Pieces, owners: Array) -> Hypotheses:
     keys, distinct = np.unique(scored.pieces.keys, return_index=True)  # in order of start
     given_rows = distinct[np.searchsorted(keys, given.keys)]
     names, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
-    lows = np.searchsorted(scored.pieces.starts[distinct], given.starts[firsts])
-    sizes = np.searchsorted(scored.pieces.starts[distinct], given.ends[firsts + counts - 1]) - lows
-    inside = distinct[np.arange(sizes.sum()) + np.repeat(lows - np.cumsum(sizes) + sizes, sizes)]
+    starts = scored.pieces.starts[distinct]
+    hosts, inside = expand(
+        np.searchsorted(starts, given.starts[firsts]),
+        np.searchsorted(starts, given.ends[firsts + counts - 1]),
+    )
 
-    rows = np.concatenate([given_rows, inside])
-    genes = np.concatenate([np.repeat(np.arange(len(names)), size) for size in (counts, sizes)])
+    rows = np.concatenate([given_rows, distinct[inside]])
+    genes = np.concatenate([np.repeat(np.arange(len(names)), counts), hosts])
     is_given = np.arange(len(rows)) < len(given_rows)
     pieces, first, last = scored.pieces.take(rows), firsts[genes], (firsts + counts - 1)[genes]
     places = genes[is_given] * _APART

@@ -14,13 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from annot.errors import AnnotError
+from annot.io.text import PathLike
 
 # A folder is finished when it holds one of these, so they leave first and arrive last.
 _MARKERS = ("summary.json", "card.json")
 
 
 @contextmanager
-def output_folder(folder: Path, inputs: Iterable[Path | None], names: Iterable[str] = ()) -> Iterator[Path]:
+def output_folder(
+    folder: Path, inputs: Iterable[PathLike | None], names: Iterable[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder whose files, on success, replace annot's earlier results in `folder`.
 
     Earlier results are the `files` of the summary.json that a new one replaces.
@@ -35,7 +38,7 @@ def output_folder(folder: Path, inputs: Iterable[Path | None], names: Iterable[s
 
 
 @contextmanager
-def output_file(path: Path, inputs: Iterable[Path | None]) -> Iterator[Path]:
+def output_file(path: Path, inputs: Iterable[PathLike | None]) -> Iterator[Path]:
     """Yield a path of the same name that, on success, replaces `path`. Files put beside it go along."""
     protected = _identities(inputs)
     _require_replaceable([path], protected)
@@ -100,10 +103,10 @@ def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
 
 
 def earlier_command(folder: Path) -> str | None:
-    return _earlier_summary(folder).get("command")
+    return earlier_summary(folder).get("command")
 
 
-def _earlier_summary(folder: Path) -> dict[str, Any]:
+def earlier_summary(folder: Path) -> dict[str, Any]:
     """Only annot's own summary is believed."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         summary: dict[str, Any] = json.loads((folder / "summary.json").read_bytes())
@@ -115,7 +118,7 @@ def _earlier_summary(folder: Path) -> dict[str, Any]:
 def _earlier_results(folder: Path) -> list[Path]:
     """A summary is believed only about files in its folder."""
     try:
-        paths = [folder / name for name in ("summary.json", *_earlier_summary(folder)["files"])]
+        paths = [folder / name for name in ("summary.json", *earlier_summary(folder)["files"])]
         return [
             path
             for path in paths
@@ -125,9 +128,9 @@ def _earlier_results(folder: Path) -> list[Path]:
         return []
 
 
-def _identities(paths: Iterable[Path | None]) -> set[tuple[int, int]]:
-    """What stays the same through links and other spellings of a path."""
-    statuses = [Path(path).stat() for path in paths if path and Path(path).is_file()]
+def _identities(paths: Iterable[PathLike | None]) -> set[tuple[int, int]]:
+    """What stays the same through links and other spellings of a path. What is no file is ignored."""
+    statuses = [Path(path).stat() for path in paths if path and os.path.isfile(path)]  # noqa: PTH113 (never raises)
     return {(status.st_dev, status.st_ino) for status in statuses}
 
 

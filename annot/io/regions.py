@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from annot.errors import AnnotError
+from annot.io.genes.intervals import merged
 from annot.io.genome import Genome
 from annot.io.names import NameMatcher
 from annot.io.records import Span
@@ -32,14 +33,10 @@ def read_regions(
     for region in [regions] if isinstance(regions, str | os.PathLike) else regions:
         for sequence, start, end in _read_region(region, genome, matcher):
             intervals[sequence].append((start, end))
-    merged: list[Span] = []
-    for sequence in filter(intervals.__contains__, genome.lengths):
-        for start, end in sorted(intervals[sequence]):
-            if merged and merged[-1].sequence == sequence and start <= merged[-1].end:
-                merged[-1] = Span(sequence, merged[-1].start, max(end, merged[-1].end))
-            elif start < end:
-                merged.append(Span(sequence, start, end))
-    return merged
+    sequences = filter(intervals.__contains__, genome.lengths)
+    return [
+        Span(name, start, end) for name in sequences for start, end in merged(intervals[name]) if start < end
+    ]
 
 
 def read_bed(

@@ -11,6 +11,7 @@ from annot.errors import AnnotError
 from annot.exons.model import REACH
 from annot.io import hints
 from annot.io.genes import GeneModels
+from annot.io.genes.intervals import merged
 from annot.io.genes.rewrite import Edit, write_checked, write_repaired
 from annot.io.records import Span
 from annot.io.tables import track_header, track_rows
@@ -92,15 +93,11 @@ def _near_genes(regions: Sequence[Span], genes: GeneModels) -> list[Span]:
     homes, indexes = genes.overlapping(
         [widen(region, HINT_REACH, genes.genome.lengths) for region in regions]
     )
-    near: list[Span] = []
-    for home, (start, end) in sorted(zip(homes.tolist(), genes.extents(indexes).tolist(), strict=True)):
+    near = defaultdict(list)
+    for home, (start, end) in zip(homes.tolist(), genes.extents(indexes).tolist(), strict=True):
         sequence, first, last = regions[home]
-        start, end = max(start - HINT_REACH, first), min(end + HINT_REACH, last)
-        if near and near[-1].sequence == sequence and start <= near[-1].end:
-            near[-1] = near[-1]._replace(end=max(end, near[-1].end))
-        else:
-            near.append(Span(sequence, start, end))
-    return near
+        near[sequence].append((max(start - HINT_REACH, first), min(end + HINT_REACH, last)))
+    return [Span(sequence, *ends) for sequence, intervals in near.items() for ends in merged(intervals)]
 
 
 def _report(run: Run, folder: Path, genes: GeneModels, findings: Iterable[Findings]) -> None:

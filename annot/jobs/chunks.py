@@ -44,6 +44,21 @@ def plan_tasks(
         yield task
 
 
+def record_batches(
+    records: Iterable[tuple[str, str]], size: int, overhead: int
+) -> Iterator[list[tuple[str, str]]]:
+    """Group (name, text) records into about `size` bases, each record costing `overhead` more."""
+    batch, filled = [], 0
+    for record in records:
+        batch.append(record)
+        filled += len(record[1]) + overhead
+        if filled >= size:
+            yield batch
+            batch, filled = [], 0
+    if batch:
+        yield batch
+
+
 def widen(span: Span, reach: int, lengths: Mapping[str, int]) -> Span:
     return Span(span.sequence, max(span.start - reach, 0), min(span.end + reach, lengths[span.sequence]))
 
@@ -66,10 +81,9 @@ class Chunk:
     def __init__(self, genome: Genome, spans: Sequence[Span], *, skip_masked: bool = False) -> None:
         self.spans = spans
         self._starts = np.array([span.start for span in spans], np.int64)
-        lengths = np.array([span.end - span.start for span in spans], np.int64)
-        self.offsets = np.cumsum(lengths + dna.MARGIN) - lengths
-        text = ("N" * dna.MARGIN).join(["", *(genome.text(*span) for span in spans), ""])
-        self.bases = dna.encode(text, skip_masked=skip_masked)
+        self.bases, self.offsets, _ = dna.join(
+            [genome.text(*span) for span in spans], skip_masked=skip_masked
+        )
         self.duplex = Duplex(self.bases, self.offsets)
         self.orient = self.duplex.orient
 

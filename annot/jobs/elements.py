@@ -10,7 +10,7 @@ from annot import dna
 from annot.arrays import Array
 from annot.io.genes import Parts
 from annot.io.records import Field, Records, Signal, Track
-from annot.jobs.chunks import Chunk, Territory
+from annot.jobs.chunks import Chunk, Territory, record_batches
 from annot.jobs.placing import Found, Placed, place
 from annot.splicing.calls import ElementOptions as ElementOptions
 from annot.splicing.calls import Profile, call_enhancers, call_silencers, evidence
@@ -51,9 +51,8 @@ def find_elements(
     found: dict[str, dict[int, Found]] = {track: {} for track in tracks}
     activity: dict[str, list[Signal]] = {}
     skipped: Counter[str] = Counter()
-    labels = [
-        f"{start + 1}-{end}" for start, end in zip(exons.starts.tolist(), exons.ends.tolist(), strict=True)
-    ]
+    edges = zip(exons.starts.tolist(), exons.ends.tolist(), strict=True)
+    labels = np.array([f"{start + 1}-{end}" for start, end in edges], object)
     for sign in (1, -1):
         rows, oriented = _on_strand(chunk, exons, sign)
         profile = Profile(model.activity, oriented)
@@ -63,7 +62,7 @@ def find_elements(
             values = evidence(model, oriented, elements, options.structure) | {
                 "probability": elements.percentiles,
                 "gene": exons.genes[rows[elements.owners]],
-                "exon": np.array(labels, object)[rows[elements.owners]],
+                "exon": labels[rows[elements.owners]],
             }
             found[track][sign] = Found(elements.starts, elements.ends, values)
         if signals and "ese" in tracks:
@@ -119,13 +118,8 @@ def sequence_elements(
     model: EnhancerModel, records: Iterable[tuple[str, str]], options: ElementOptions
 ) -> Iterator[SequenceElement]:
     """Take each (name, text) as one internal exon with typical splice sites."""
-    batch, size = [], 0
-    for name, text in records:
-        batch.append((name, text))
-        if (size := size + len(text) + dna.MARGIN) >= _BASES_AT_ONCE:
-            yield from _batch_elements(model, batch, options)
-            batch, size = [], 0
-    yield from _batch_elements(model, batch, options)
+    for batch in record_batches(records, _BASES_AT_ONCE, dna.MARGIN):
+        yield from _batch_elements(model, batch, options)
 
 
 def _batch_elements(

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -18,7 +17,7 @@ from annot.errors import AnnotError
 from annot.io.cached import fingerprint
 from annot.io.genes import GeneModels
 from annot.io.genome import Genome
-from annot.io.outputs import earlier_command, output_folder
+from annot.io.outputs import earlier_command, earlier_summary, output_folder
 from annot.io.records import Records, Signal, Span, Track
 from annot.io.tracks import FORMATS, SignalWriter, TrackWriter
 from annot.jobs.inputs import PathLike, RegionsLike, as_list
@@ -145,7 +144,7 @@ class Run:
 
     def finished_earlier(self) -> Result | None:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            summary = json.loads((self._output / "summary.json").read_bytes())
+            summary = earlier_summary(self._output)
             sizes = [(self._output / name).stat().st_size for name in summary["files"]]
             if self._digest and (summary["run"]["request"], summary["run"]["sizes"]) == (self._digest, sizes):
                 return Result(self._output, summary, was_finished=True)
@@ -158,8 +157,9 @@ class Run:
             from annot.browser import hub
 
             hub.check_hub(request.genome, self._formats.assembly)
-        region_files = [Path(region) for region in as_list(request.regions) if os.path.isfile(region)]  # noqa: PTH113 (never raises)
-        with output_folder(self._output, [*request.files.values(), *region_files]) as self._staging:
+        with output_folder(
+            self._output, [*request.files.values(), *as_list(request.regions)]
+        ) as self._staging:
             with ExitStack() as self._writers, threadpool_limits(1):
                 yield self._staging
             if self.skipped:

@@ -1,6 +1,6 @@
 """`annot score`: the coding probability of whole sequences or intervals."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from annot.arrays import Array, sigmoid
 from annot.coding.fragments import SHORTEST, FragmentModel
 from annot.io.genome import Genome, read_records
 from annot.io.regions import read_bed
+from annot.jobs.chunks import record_batches
 from annot.jobs.elements import ElementOptions, SequenceElement, sequence_elements
 from annot.jobs.inputs import GenomeLike, PathLike, open_genome
 from annot.jobs.parallel import run_in_order
@@ -44,7 +45,9 @@ def score(
     """Score each record of a FASTA file, or each interval of `bed` on it, in order."""
     fragments = Model.load(model).fragments
     for scores in run_in_order(
-        lambda batch: _score_batch(fragments, batch), _batches(_records(fasta, bed, aliases)), threads
+        lambda batch: _score_batch(fragments, batch),
+        record_batches(_records(fasta, bed, aliases), _BATCH_BASES, 20),
+        threads,
     ):
         yield from scores
 
@@ -71,24 +74,8 @@ def _records(fasta: GenomeLike, bed: PathLike | None, aliases: PathLike | None) 
         yield name if name not in ("", ".") else f"{span.sequence}:{span.start + 1}-{span.end}", text
 
 
-def _batches(records: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
-    batch, filled = [], 0
-    for record in records:
-        batch.append(record)
-        filled += len(record[1]) + 20
-        if filled >= _BATCH_BASES:
-            yield batch
-            batch, filled = [], 0
-    if batch:
-        yield batch
-
-
 def _score_batch(model: FragmentModel, batch: list[tuple[str, str]]) -> list[Score]:
-    spacer = "N" * 8
-    bases = dna.encode(spacer.join(["", *(text for _, text in batch), ""]))
-    lengths = np.array([len(text) for _, text in batch])
-    ends = np.cumsum(lengths + len(spacer))
-    starts = ends - lengths
+    bases, starts, ends = dna.join([text for _, text in batch], gap=8)
     unknown = np.flatnonzero(bases == dna.UNKNOWN)
     is_known = unknown[np.searchsorted(unknown, starts)] >= ends
     columns = []

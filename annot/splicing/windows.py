@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annot.arrays import Array, Bases, require_array
-from annot.dna import MARGIN, UNKNOWN, encode
+from annot.dna import UNKNOWN, join
 from annot.splicing.motifs import HEXAMER, matrix_scores
 
 WINDOW = 200
@@ -30,11 +30,8 @@ class Exons(NamedTuple):
     @classmethod
     def join(cls, sequences: Sequence[str]) -> "Exons":
         """Plain sequences as internal exons whose flanks are unknown."""
-        lengths = np.array([len(text) for text in sequences], np.int64)
-        ends, internal = np.cumsum(lengths + MARGIN), np.ones(len(lengths), bool)
-        return cls(
-            encode(("N" * MARGIN).join(["", *sequences, ""])), ends - lengths, ends, internal, internal
-        )
+        internal = np.ones(len(sequences), bool)
+        return cls(*join(sequences), internal, internal)
 
     def take(self, chosen: Array) -> "Exons":
         return Exons(self.bases, *(column[chosen] for column in self[1:]))

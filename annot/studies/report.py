@@ -51,14 +51,14 @@ def reporting(
     command: str, folder: Path, inputs: Sequence[str | os.PathLike[str] | None], options: Mapping[str, Any]
 ) -> Iterator[Report]:
     """Nothing appears in `folder` unless the block ends well. Inputs that are no files are ignored."""
-    began, files = time.monotonic(), [Path(path) for path in inputs if path and os.path.isfile(path)]  # noqa: PTH113 (never raises)
+    began = time.monotonic()
     if earlier_command(folder) in ("scan", "check"):
         raise AnnotError(
             f"{folder} holds tracks, which these results would replace: choose another folder with -o."
         )
     summary = {"schema": SCHEMA, "command": command, "program": f"annot {__version__}", "options": options}
     with (
-        output_folder(folder, files, ["results.tsv", "summary.json"]) as staging,
+        output_folder(folder, inputs, ["results.tsv", "summary.json"]) as staging,
         style.context(["default", _STYLE]),
         threadpool_limits(1),
     ):

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from annot import dna
-from annot.arrays import Array, Bases
+from annot.arrays import Array, Bases, expand
 from annot.io.genes import GeneModels, Transcript
-from annot.io.genes.intervals import expand, spliced_slice
+from annot.io.genes.intervals import spliced_slice
 from annot.io.records import Span
 from annot.io.stranded import Loci, read_stranded
 

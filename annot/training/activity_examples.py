@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array
+from annot.arrays import Array, expand
 from annot.errors import AnnotError
 from annot.io.genes import GeneModels
-from annot.io.genes.intervals import expand
 from annot.io.records import Span
 from annot.io.stranded import Loci, read_stranded
 from annot.splicing.sites import consensus_edges, has_consensus

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.stats import spearmanr
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 
-from annot.arrays import Array
+from annot.arrays import Array, expand
 from annot.errors import AnnotError
 from annot.io.assay import Assay, read_assay
 from annot.io.genes import GeneModels
-from annot.io.genes.intervals import expand
 from annot.io.genome import Genome
 from annot.splicing.alignment import fit_sigmas
 from annot.splicing.calls import ElementOptions, Profile, call_enhancers, hexamer_codes

@@ -8,8 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from annot import dna
-from annot.arrays import Array, Bases
-from annot.io.genes.intervals import expand
+from annot.arrays import Array, Bases, expand
 from annot.io.stranded import Loci
 from annot.progress import progress
 from annot.splicing.motifs import HEXAMER, is_rescue_ese

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annot.arrays import Array
+from annot.arrays import Array, expand
 
 Interval = tuple[int, int]
 
@@ -23,13 +23,6 @@ def merge_keys(starts: Array, ends: Array) -> tuple[Array, Array]:
     is_first = np.ones(len(starts), bool)
     is_first[1:] = starts[1:] > reach[:-1]
     return starts[is_first], reach[np.roll(is_first, -1)]
-
-
-def expand(firsts: Array, lasts: Array) -> tuple[Array, Array]:
-    """Every (i, j) with firsts[i] <= j < lasts[i], in order."""
-    counts = np.maximum(lasts - firsts, 0)
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]
 
 
 class OverlapIndex(NamedTuple):

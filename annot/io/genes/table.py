@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from annot.arrays import Array
+from annot.arrays import Array, expand
 from annot.errors import AnnotError
 from annot.io.genes.grouping import group_rows
-from annot.io.genes.intervals import MASK, SHIFT, OverlapIndex, expand
+from annot.io.genes.intervals import MASK, SHIFT, OverlapIndex
 from annot.io.genes.settling import ODDITIES, Settled, SplicedReader, settle
 from annot.io.genes.source import Source
 from annot.io.genome import Genome
